@@ -8,7 +8,16 @@ target_include_directories(mezzo_headers INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 mezzo_publish(headers)
 
-add_library(mezzo_core
+# What the core library's own sources are compiled with. Every rounding is the one that the source
+# shows, whatever flags a parent project sets.
+add_library(mezzo_internals INTERFACE)
+target_include_directories(mezzo_internals INTERFACE .)
+target_link_libraries(mezzo_internals INTERFACE mezzo_headers)
+target_compile_options(mezzo_internals INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math -ffp-contract=off>)
+
+# All of the core library but its GPU back ends.
+add_library(mezzo_host OBJECT
   api/array.cpp
   api/checks.cpp
   api/convert.cpp
@@ -21,13 +30,17 @@ add_library(mezzo_core
   api/rotations.cpp
   api/sddmm.cpp
   api/sparse_contents.cpp
+  api/sparse_devices.cpp
   api/sparse_matmul.cpp
   api/sparse_matrix.cpp
+  api/stream.cpp
+  api/transfer.cpp
   api/vector_operations.cpp
   api/version.cpp
   core/dtype.cpp
   core/memory.cpp
   core/parallel.cpp
+  core/scopes.cpp
   cpu/backend.cpp
   cpu/block_values.cpp
   cpu/copy.cpp
@@ -48,19 +61,23 @@ add_library(mezzo_core
   sparse/damage.cpp
   sparse/pattern.cpp
   sparse/plan.cpp
+  sparse/resident.cpp
+  sparse/runs.cpp
   sparse/scales.cpp
   sparse/store.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  target_sources(mezzo_core PRIVATE cpu/isa/avx2.cpp cpu/isa/avx512.cpp)
+  target_sources(mezzo_host PRIVATE cpu/isa/avx2.cpp cpu/isa/avx512.cpp)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  target_sources(mezzo_core PRIVATE cpu/isa/neon.cpp)
+  target_sources(mezzo_host PRIVATE cpu/isa/neon.cpp)
 endif()
-target_include_directories(mezzo_core PRIVATE .)
-target_link_libraries(mezzo_core PUBLIC mezzo_headers PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(mezzo_host PUBLIC mezzo_internals OpenMP::OpenMP_CXX)
 set_source_files_properties(api/version.cpp PROPERTIES
   COMPILE_DEFINITIONS MEZZO_VERSION="${PROJECT_VERSION}")
-# Every rounding is the one that the source shows, whatever flags a parent project sets.
-target_compile_options(mezzo_core PRIVATE -fno-fast-math -ffp-contract=off)
+
+add_library(mezzo_core $<TARGET_OBJECTS:mezzo_host>)
+target_link_libraries(mezzo_core PUBLIC mezzo_headers PRIVATE OpenMP::OpenMP_CXX)
+set_target_properties(mezzo_core PROPERTIES LINKER_LANGUAGE CXX)
+add_subdirectory(cuda)
 mezzo_publish(core)
 
 # Every library that was built.

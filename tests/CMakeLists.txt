@@ -1,12 +1,13 @@
 find_package(Threads REQUIRED)
 
 # It needs no framework, so that it builds wherever the library does.
-add_executable(conformance
+add_library(conformance_checks OBJECT
   conformance/conversions.cpp
   conformance/dense.cpp
   conformance/dense_case.cpp
   conformance/dense_pitfalls.cpp
   conformance/dense_products.cpp
+  conformance/devices.cpp
   conformance/harness.cpp
   conformance/level1.cpp
   conformance/runtime.cpp
@@ -18,12 +19,19 @@ add_executable(conformance
   conformance/sparse_reproducible.cpp
   conformance/sparse_scaling.cpp
   conformance/sparse_training.cpp
+  conformance/tested.cpp
   conformance/vectors.cpp)
 # The model rounds where its source says.
 set_source_files_properties(conformance/sparse_model.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=off)
-target_link_libraries(conformance PRIVATE mezzo::core Threads::Threads)
+target_link_libraries(conformance_checks PRIVATE mezzo::headers)
+add_executable(conformance)
+target_link_libraries(conformance PRIVATE conformance_checks mezzo::core Threads::Threads)
 add_test(NAME conformance COMMAND conformance)
+
+if(TARGET cuda_headers)
+  add_subdirectory(cuda)
+endif()
 
 mezzo_find_for("the unit tests" GTest ZLIB OpenMP)
 if(found AND TARGET mezzo_io)

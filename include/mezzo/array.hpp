@@ -16,8 +16,12 @@ namespace mezzo {
 /// Pass it wherever a view is taken.
 class array {
  public:
-  /// The elements are not initialised.
-  MEZZO_API array(mezzo::dtype type, const dims& shape);
+  /// The elements are not initialised. A device's memory comes and goes in the order of the current
+  /// stream, so an array may be destroyed while Mezzo's work on it is still queued.
+  MEZZO_API array(mezzo::dtype type, const dims& shape, mezzo::device where = {});
+  array(array&&) = default;
+  array& operator=(array&&) = default;
+  ~array() = default;
 
   operator mezzo::view() & { return view_; }
   operator const_view() const { return view_; }
@@ -27,16 +31,21 @@ class array {
   [[nodiscard]] void* data() { return view_.data(); }
   [[nodiscard]] const void* data() const { return view_.data(); }
   [[nodiscard]] mezzo::dtype dtype() const { return view_.dtype(); }
+  [[nodiscard]] mezzo::device device() const { return view_.device(); }
   [[nodiscard]] const dims& shape() const { return view_.shape(); }
   [[nodiscard]] int rank() const { return view_.rank(); }
   [[nodiscard]] std::int64_t size() const { return view_.size(); }
   [[nodiscard]] std::int64_t nbytes() const { return size() * size_of(dtype()); }
 
-  /// All elements in row-major order. Throws if T is not the array's type.
+  /// All elements in row-major order. Throws if T is not the array's type, or if the array is not
+  /// on the host.
   template <element T>
   [[nodiscard]] std::span<const T> elements() const {
     if (dtype_of<T> != dtype())
       throw error(error_kind::type, "elements: T is not the array's dtype");
+    if (!device().is_host()) {
+      throw error(error_kind::value, "elements: the array is not on the host; call mezzo::to");
+    }
     return {static_cast<const T*>(data()), static_cast<std::size_t>(size())};
   }
   template <element T>
@@ -45,7 +54,7 @@ class array {
   }
 
  private:
-  std::unique_ptr<void, void (*)(void*)> memory_;
+  std::shared_ptr<void> memory_;
   mezzo::view view_;
 };
 

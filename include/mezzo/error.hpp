@@ -13,7 +13,7 @@ enum class error_kind : std::uint8_t {
   value,   ///< A shape, index, number or file content is wrong.
   type,    ///< The operation does not take this dtype.
   memory,  ///< An allocation failed.
-  system,  ///< A file could not be opened, read or written.
+  system,  ///< A file could not be opened, read or written, or a device failed.
 };
 
 /// Thrown before any output is written. The message names the operation, the argument and its

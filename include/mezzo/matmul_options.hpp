@@ -39,7 +39,7 @@ MEZZO_API aggregation parse_aggregation(std::string_view text);
 /// What a product ran.
 struct matmul_report {
   std::string kernel;  ///< For people to read: "avx2 f16 gather, f32 sums, prefetching".
-  int threads = 0;
+  int threads = 0;     ///< The host's; zero on a GPU.
 };
 
 struct matmul_options {

@@ -18,5 +18,7 @@
 #include <mezzo/small_float.hpp>
 #include <mezzo/sparse.hpp>
 #include <mezzo/sparse_matrix.hpp>
+#include <mezzo/stream.hpp>
+#include <mezzo/transfer.hpp>
 #include <mezzo/vec.hpp>
 #include <mezzo/view.hpp>

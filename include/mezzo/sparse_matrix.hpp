@@ -49,6 +49,7 @@ enum class scaling : std::uint8_t {
 struct sparse_options {
   /// The product type to store. The default is `default_float_type` of the values' type.
   std::optional<mezzo::dtype> dtype = std::nullopt;
+  /// The default is the values' device. A matrix is checked and planned on the host in any case.
   std::optional<mezzo::device> device = std::nullopt;
   /// The default is automatic, unless scales are given.
   std::optional<mezzo::scaling> scaling = std::nullopt;
@@ -78,6 +79,8 @@ class MEZZO_API sparse_matrix {
 
   /// A matrix that shares this one's plans, and has other values, given in CSR order. Automatic
   /// scales are chosen afresh. Scales that were given are kept, unless `options` names a scaling.
+  /// Values that are on the matrix's GPU, already in the type to store, stay there, and unless
+  /// scales were given the call does not wait. Any others pass through the host.
   [[nodiscard]] sparse_matrix with_values(const const_view& values,
                                           const sparse_options& options = {}) const;
 
@@ -105,7 +108,8 @@ class MEZZO_API sparse_matrix {
   /// zero, underflows are harmless to a product with vectors whose entries have similar sizes.
   [[nodiscard]] std::int64_t degraded() const;
 
-  /// The memory that this matrix and its transpose hold between them now, shared plans included.
+  /// The memory that this matrix and its transpose hold between them now, on the host and on its
+  /// device, shared plans included.
   [[nodiscard]] std::int64_t nbytes() const;
 
  private:
@@ -130,9 +134,10 @@ class MEZZO_API sparse_matrix {
   return conjugated(transposed(a));
 }
 
-/// The values, with any scales applied, are rounded to `type`. By default they are exact: in the
-/// stored type, or with f64 parts if `a` is scaled. Indices are i32 if all fit, and otherwise i64.
-[[nodiscard]] MEZZO_API csr_matrix to_csr(const sparse_matrix& a,
+/// The arrays are on the host. The values, with any scales applied, are rounded to `type`. By
+/// default they are exact: in the stored type, or with f64 parts if it is scaled. Indices are i32
+/// if all fit, and otherwise i64.
+[[nodiscard]] MEZZO_API csr_matrix to_csr(const sparse_matrix& given,
                                           std::optional<dtype> type = std::nullopt);
 
 }  // namespace mezzo

@@ -116,8 +116,8 @@ class basic_view {
 
   template <class T>
     requires admits<T>
-  basic_view(T* data, const dims& shape, const dims& strides)
-      : basic_view(data, dtype_of<std::remove_const_t<T>>, shape, strides) {}
+  basic_view(T* data, const dims& shape, const dims& strides, mezzo::device where = {})
+      : basic_view(data, dtype_of<std::remove_const_t<T>>, shape, strides, where) {}
 
   /// A std::vector, std::span or the like, as a vector.
   template <std::ranges::contiguous_range Range>
@@ -161,11 +161,14 @@ class basic_view {
   }
 
   /// One element, as in `v.at<f16>({i, j})`. Throws if the type or an index is wrong, or if the
-  /// view is conjugated.
+  /// view is conjugated or not on the host.
   template <element T>
   [[nodiscard]] like<T>& at(const dims& index) const {
     if (dtype_of<T> != dtype_) throw error(error_kind::type, "at: T is not the array's dtype");
     if (conjugated_) throw error(error_kind::value, "at: the view is conjugated; convert it first");
+    if (!device_.is_host()) {
+      throw error(error_kind::value, "at: the array is not on the host; call mezzo::to");
+    }
     bool inside = index.size() == rank();
     std::int64_t offset = 0;
     for (int axis = 0; inside && axis < rank(); ++axis) {

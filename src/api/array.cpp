@@ -1,13 +1,16 @@
 #include <mezzo/array.hpp>
 
-#include "core/memory.hpp"
+#include "api/devices.hpp"
+#include "core/scopes.hpp"
 
 namespace mezzo {
 
-array::array(mezzo::dtype type, const dims& shape)
-    : memory_(nullptr, core::deallocate), view_(nullptr, type, shape) {
-  memory_.reset(core::allocate(nbytes()));
-  view_ = mezzo::view(memory_.get(), type, shape);
+array::array(mezzo::dtype type, const dims& shape, mezzo::device where)
+    : view_(nullptr, type, shape) {
+  const core::scope* chosen = core::innermost_scope(where);
+  if (chosen != nullptr && chosen->allocator) memory_ = chosen->allocator(type, shape);
+  if (!memory_) memory_ = api::backend_for(where).allocate(nbytes());
+  view_ = mezzo::view(memory_.get(), type, shape, view_.strides(), where);
 }
 
 }  // namespace mezzo

@@ -59,6 +59,13 @@ void check_writable(std::string_view operation, std::string_view argument, const
   }
 }
 
+void check_same_device(std::string_view operation, std::string_view first, device of_first,
+                       std::string_view second, device of_second) {
+  if (of_first == of_second) return;
+  core::fail(operation, ": ", first, " is on ", name(of_first), " but ", second, " is on ",
+             name(of_second), "; move one with Mezzo's `to`");
+}
+
 void check_product_type(std::string_view operation, std::string_view argument, dtype type) {
   if (!is_product_type(type)) {
     core::fail<error_kind::type>(
@@ -100,8 +107,9 @@ dtype checked_product_sums(std::string_view operation, dtype natural, dtype outp
   return sum_type(natural, output);
 }
 
-void check_product_output(std::string_view operation, const dims& shape, const const_view& c,
-                          const matmul_options& options) {
+void check_product_output(std::string_view operation, const dims& shape, device where,
+                          const const_view& c, const matmul_options& options) {
+  check_same_device(operation, "the product", where, "the output", c.device());
   if (c.shape() != shape) {
     core::fail(operation, ": the product is ", shape, " but the output is ", c.shape());
   }

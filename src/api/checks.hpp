@@ -18,6 +18,9 @@ void check_addressable(std::string_view operation, std::string_view argument, co
 /// It is addressable, and no two of its elements share memory.
 void check_writable(std::string_view operation, std::string_view argument, const const_view& v);
 
+void check_same_device(std::string_view operation, std::string_view first, device of_first,
+                       std::string_view second, device of_second);
+
 void check_product_type(std::string_view operation, std::string_view argument, dtype type);
 
 /// What is complex does not go into a real type.
@@ -37,9 +40,9 @@ core::scalars checked_scalars(std::string_view operation, const matmul_options& 
 /// The type of the sums, for a product whose default type is `natural`.
 dtype checked_product_sums(std::string_view operation, dtype natural, dtype output);
 
-/// It has the product's shape and the options' type, and is writable.
-void check_product_output(std::string_view operation, const dims& shape, const const_view& c,
-                          const matmul_options& options);
+/// It has the product's shape and device and the options' type, and is writable.
+void check_product_output(std::string_view operation, const dims& shape, device where,
+                          const const_view& c, const matmul_options& options);
 
 /// For a product of two dense arrays.
 void check_no_sparse_options(std::string_view operation, const matmul_options& options);

@@ -9,6 +9,7 @@
 #include "api/devices.hpp"
 #include "api/overlap.hpp"
 #include "api/shared_axes.hpp"
+#include "api/transfer.hpp"
 #include "core/fail.hpp"
 
 namespace mezzo {
@@ -25,26 +26,28 @@ void convert(const const_view& from, const view& to, const convert_options& opti
   if (from.shape() != to.shape()) {
     core::fail("convert: the input is ", from.shape(), " but the output is ", to.shape());
   }
+  api::check_same_device("convert", "the input", from.device(), "the output", to.device());
   api::check_addressable("convert", "the input", from);
   api::check_writable("convert", "the output", to);
   if (!api::coincide(from, to) && api::overlaps(from, to)) {
     core::fail("convert: the output overlaps the input");
   }
 
-  const auto for_each_problem = [&](const auto& body) {
-    api::for_each_matrix(from, to, [&](const auto& x, const auto& y, const api::positions& where) {
-      body(core::convert_problem{x, y, options, where.first, where.row, where.column});
-    });
+  const auto for_each_problem = [&](const const_view& source, const auto& body) {
+    api::for_each_matrix(
+        source, to, [&](const auto& x, const auto& y, const api::positions& where) {
+          body(core::convert_problem{x, y, options, where.first, where.row, where.column});
+        });
   };
   if (!options.saturate && api::may_not_fit(from.dtype(), to.dtype())) {
-    for_each_problem(api::check_fits);
+    for_each_problem(api::on_host(from), api::check_fits);
   }
   const core::backend& backend = api::backend_for(to.device());
-  for_each_problem([&](const core::convert_problem& problem) { backend.convert(problem); });
+  for_each_problem(from, [&](const core::convert_problem& problem) { backend.convert(problem); });
 }
 
 array convert(const const_view& from, dtype type, const convert_options& options) {
-  array result(type, from.shape());
+  array result(type, from.shape(), from.device());
   convert(from, result, options);
   return result;
 }

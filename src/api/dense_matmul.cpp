@@ -2,12 +2,12 @@
 #include <mezzo/blas.hpp>
 
 #include <algorithm>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "api/checks.hpp"
 #include "api/dense_problem.hpp"
 #include "api/devices.hpp"
 #include "api/overlap.hpp"
@@ -85,7 +85,7 @@ class gram {
 
   [[nodiscard]] array fresh(triangle part, const matmul_options& options) const {
     array c = operands_.allocate(options);
-    std::memset(c.data(), 0, c.nbytes());
+    api::backend_for(c.device()).clear(c.data(), c.nbytes());
     into(c, part, options);
     return c;
   }
@@ -136,6 +136,7 @@ void matmul(std::span<const product> products) {
   for (const auto& [a, b, c, options] : products) {
     const std::string operation = core::concat("matmul: product ", problems.size());
     problems.push_back(api::dense_operands(operation, a, b).problem(c, options));
+    api::check_same_device(operation, "it", c.device(), "product 0", products.front().c.device());
   }
   check_apart(products);
   api::backend_for(products.front().c.device()).gemm(problems);

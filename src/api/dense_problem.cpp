@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <limits>
 
+#include <mezzo/transfer.hpp>
+
 #include "api/checks.hpp"
 #include "api/overlap.hpp"
 #include "core/fail.hpp"
@@ -92,6 +94,7 @@ dense_operands::dense_operands(std::string_view operation, const const_view& a, 
   shape_ = batch_;
   if (a.rank() > 1) shape_.push_back(size_from_end(a, 2));
   if (b.rank() > 1) shape_.push_back(size_from_end(b, 1));
+  check_same_device(operation, "a", a.device(), b_name, b.device());
   check_addressable(operation, "a", a);
   check_addressable(operation, b_name, b);
 }
@@ -113,7 +116,7 @@ array dense_operands::allocate(const matmul_options& options) const {
   check_nothing_to_add(operation_, options);
   const dtype type = options.dtype.value_or(natural_type());
   std::ignore = checked_sum_type(type);
-  return {type, shape_};
+  return {type, shape_, a_.device()};
 }
 
 void dense_operands::check_fits_i32(const core::gemm_problem& problem) const {
@@ -133,12 +136,24 @@ void dense_operands::check_fits_i32(const core::gemm_problem& problem) const {
 
 core::gemm_problem dense_operands::problem(const view& c, const matmul_options& options,
                                            std::optional<triangle> part) const {
-  check_product_output(operation_, shape_, c, options);
+  check_product_output(operation_, shape_, a_.device(), c, options);
   if (overlaps(c, a_)) core::fail(operation_, ": the output overlaps a");
   if (overlaps(c, b_)) core::fail(operation_, ": the output overlaps ", b_name_);
   check_no_sparse_options(operation_, options);
   const core::scalars by = checked_scalars(operation_, options, checked_sum_type(c.dtype()));
+  const core::gemm_problem result = laid_out(c, by, options, part);
+  if (by.type != dtype::i32) return result;
+  if (by.beta == 0.0 || c.device().is_host()) {
+    check_fits_i32(result);
+  } else {
+    check_fits_i32(laid_out(to(c, device{}).view(), by, options, part));
+  }
+  return result;
+}
 
+core::gemm_problem dense_operands::laid_out(const view& c, const core::scalars& by,
+                                            const matmul_options& options,
+                                            std::optional<triangle> part) const {
   // A vector on the left is one row, and on the right one column.
   const bool has_rows = a_.rank() > 1;
   const bool has_columns = b_.rank() > 1;
@@ -158,7 +173,6 @@ core::gemm_problem dense_operands::problem(const view& c, const matmul_options& 
     add_batch_axis(result, {batch_[batch_.size() - axis], step_from_end(a_, axis + 2),
                             step_from_end(b_, axis + 2), step_from_end(c, axis + own_axes)});
   }
-  if (by.type == dtype::i32) check_fits_i32(result);
   return result;
 }
 

@@ -29,6 +29,10 @@ class dense_operands {
   [[nodiscard]] std::int64_t depth() const { return a_.shape()[a_.rank() - 1]; }
   [[nodiscard]] dtype natural_type() const;
   [[nodiscard]] dtype checked_sum_type(dtype output) const;
+  [[nodiscard]] core::gemm_problem laid_out(const view& c, const core::scalars& by,
+                                            const matmul_options& options,
+                                            std::optional<triangle> part) const;
+  /// With a beta, it reads c, which must then be on the host.
   void check_fits_i32(const core::gemm_problem& problem) const;
 
   std::string_view operation_;

@@ -1,4 +1,4 @@
-// Maps a device to its back end. A new back end is registered here and nowhere else.
+// Maps a device to its back end. A new back end is registered in devices.cpp and nowhere else.
 #pragma once
 
 #include <mezzo/device.hpp>
@@ -7,6 +7,10 @@
 
 namespace mezzo::api {
 
+/// Throws, saying why, if there is no such device.
+const core::platform& platform_for(device where);
+
+/// The calling thread's current stream.
 const core::backend& backend_for(device where);
 
 }  // namespace mezzo::api

@@ -21,6 +21,7 @@ void check_operand(std::string_view argument, const const_view& v, const sparse_
     core::fail(operation, ": a is ", a.shape(), ", so ", argument, " must be a matrix of ", rows,
                " rows, but it is ", v.shape());
   }
+  api::check_same_device(operation, "a", a.device(), argument, v.device());
   api::check_addressable(operation, argument, v);
 }
 
@@ -35,23 +36,31 @@ dtype check_operands(const sparse_matrix& a, const const_view& x, const const_vi
   return result_type(x.dtype(), y.dtype());
 }
 
+void run(const sparse_matrix& a, const const_view& x, const const_view& y, const view& out,
+         dtype natural) {
+  const dtype sums = api::checked_product_sums(operation, natural, out.dtype());
+  api::backend_for(a.device())
+      .sddmm({sparse_access::plan(a),
+              a.device().is_host() ? nullptr : &sparse_access::resident_plan(a), core::as_matrix(x),
+              core::as_matrix(y), core::as_matrix(out),
+              is_complex(natural) ? sums : part_type(sums)});
+}
+
 }  // namespace
 
 void sddmm(const sparse_matrix& a, const const_view& x, const const_view& y, const view& out) {
   const dtype natural = check_operands(a, x, y);
-  const dtype sums = api::checked_product_sums(operation, natural, out.dtype());
-  api::check_product_output(operation, {a.nnz()}, out, {});
+  api::check_product_output(operation, {a.nnz()}, a.device(), out, {});
   if (api::overlaps(out, x)) core::fail(operation, ": the output overlaps x");
   if (api::overlaps(out, y)) core::fail(operation, ": the output overlaps y");
-  api::backend_for(a.device())
-      .sddmm({sparse_access::plan(a), core::as_matrix(x), core::as_matrix(y), core::as_matrix(out),
-              is_complex(natural) ? sums : part_type(sums)});
+  run(a, x, y, out, natural);
 }
 
 array sddmm(const sparse_matrix& a, const const_view& x, const const_view& y,
             std::optional<dtype> type) {
-  array out(type.value_or(check_operands(a, x, y)), {a.nnz()});
-  sddmm(a, x, y, out);
+  const dtype natural = check_operands(a, x, y);
+  array out(type.value_or(natural), {a.nnz()}, a.device());
+  run(a, x, y, out, natural);
   return out;
 }
 

@@ -1,45 +1,70 @@
 // What the API's own files see of a sparse_matrix.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 
 #include <mezzo/sparse_matrix.hpp>
 
 #include "core/lazy.hpp"
 #include "sparse/assemble.hpp"
 #include "sparse/pattern.hpp"
+#include "sparse/resident.hpp"
 #include "sparse/store.hpp"
 
 namespace mezzo {
 
-struct sparse_matrix::storage {
-  storage(std::shared_ptr<const sparse::pattern> shared, bool transposed,
-          const sparse::store_request& request, mezzo::device home);
+/// A matrix's values as the host holds them, for whichever devices it is on.
+struct host_values {
+  sparse::stored_values given;
+  bool replaces_values;
+  core::lazy<sparse::values> flipped = {};
+};
 
+struct sparse_matrix::storage {
   std::shared_ptr<const sparse::pattern> places;
   bool given_transposed;  ///< The orientation in which the values came.
-  sparse::stored_values given;
-  core::lazy<sparse::values> flipped;
   bool may_scale;
-  bool replaces_values = false;
-  mezzo::device where;
+  /// It has only the type if the values came from the device and never left it.
+  std::shared_ptr<const host_values> host;
+
+  mezzo::device where = {};
+  std::shared_ptr<const sparse::resident_pattern> resident_places = nullptr;
+  std::optional<sparse::resident_values> only_on_device = std::nullopt;
+  std::array<core::lazy<sparse::resident_values>, 2> uploaded = {};
 };
 
 /// Each of these is for the matrix's own orientation, and builds it if this is its first use.
 struct sparse_access {
-  static sparse_matrix make(const sparse::assembly& input, dtype type,
+  static sparse_matrix make(const sparse::assembly& input, dtype type, device where,
                             const sparse_options& options);
 
   static const sparse::plan& plan(const sparse_matrix& a) {
     return a.storage_->places->planned(a.transposed_);
   }
-  /// Ask for these before the plan, and one transposition serves both.
+  /// On the host. Ask for these before the plan, and one transposition serves both.
   static const sparse::values& values(const sparse_matrix& a);
   static sparse::scales scales(const sparse_matrix& a);
+
+  /// On the matrix's device, which is not the host.
+  static const sparse::resident_plan& resident_plan(const sparse_matrix& a);
+  static sparse::resident_matrix resident(const sparse_matrix& a);
+
+  /// `places` is null, or the pattern as that device already holds it.
+  static sparse_matrix moved(const sparse_matrix& a, device where,
+                             std::shared_ptr<const sparse::resident_pattern> places = nullptr);
+
+  /// The pattern of `a` with values that are on its device, and in the type to store.
+  static sparse_matrix with_resident_values(const sparse_matrix& a, const const_view& values,
+                                            bool may_scale);
 
   static void flip(sparse_matrix& a) { a.transposed_ = !a.transposed_; }
   static void conjugate(sparse_matrix& a) { a.conjugated_ = !a.conjugated_; }
   static bool is_conjugated(const sparse_matrix& a) { return a.conjugated_; }
+
+ private:
+  static sparse_matrix brought_home(const sparse_matrix& a);
 };
 
 }  // namespace mezzo

@@ -6,6 +6,7 @@
 
 #include <mezzo/convert.hpp>
 #include <mezzo/sparse_matrix.hpp>
+#include <mezzo/transfer.hpp>
 
 #include "api/checks.hpp"
 #include "api/sparse_access.hpp"
@@ -47,15 +48,15 @@ std::int64_t sparse_matrix::columns() const {
   const sparse::plan& direct = storage_->places->planned(false);
   return transposed_ ? direct.rows : direct.columns;
 }
-dtype sparse_matrix::dtype() const { return storage_->given.values.type; }
+dtype sparse_matrix::dtype() const { return storage_->host->given.values.type; }
 device sparse_matrix::device() const { return storage_->where; }
 std::int64_t sparse_matrix::nnz() const { return storage_->places->planned(false).entries; }
-bool sparse_matrix::scaled() const { return storage_->given.values.scaled(); }
+bool sparse_matrix::scaled() const { return storage_->host->given.values.scaled(); }
 scaling sparse_matrix::scaling() const {
   return storage_->may_scale ? scaling::automatic : scaling::none;
 }
-std::int64_t sparse_matrix::underflows() const { return storage_->given.underflows; }
-std::int64_t sparse_matrix::degraded() const { return storage_->given.degraded; }
+std::int64_t sparse_matrix::underflows() const { return storage_->host->given.underflows; }
+std::int64_t sparse_matrix::degraded() const { return storage_->host->given.degraded; }
 
 array sparse_matrix::row_scales() const {
   return powers_of_two(sparse_access::scales(*this).rows, rows());
@@ -65,10 +66,15 @@ array sparse_matrix::column_scales() const {
 }
 
 std::int64_t sparse_matrix::nbytes() const {
-  const sparse::values& given = storage_->given.values;
+  const sparse::values& given = storage_->host->given.values;
   const std::int64_t exponents =
       scaled() ? given.row_exponents->nbytes() + given.column_exponents->nbytes() : 0;
-  return storage_->places->nbytes() + given.nbytes() + storage_->flipped.nbytes() + exponents;
+  const storage& held = *storage_;
+  const std::int64_t on_host =
+      held.places->nbytes() + given.nbytes() + held.host->flipped.nbytes() + exponents;
+  if (held.where.is_host()) return on_host;
+  return on_host + held.resident_places->nbytes() + held.uploaded[0].nbytes() +
+         held.uploaded[1].nbytes() + (held.only_on_device ? held.only_on_device->nbytes() : 0);
 }
 
 sparse_matrix transposed(const sparse_matrix& a) {
@@ -83,8 +89,9 @@ sparse_matrix conjugated(const sparse_matrix& a) {
   return result;
 }
 
-csr_matrix to_csr(const sparse_matrix& a, std::optional<dtype> type) {
-  if (type) api::check_keeps_imaginary("to_csr", "the matrix", a.dtype(), "dtype", *type);
+csr_matrix to_csr(const sparse_matrix& given, std::optional<dtype> type) {
+  if (type) api::check_keeps_imaginary("to_csr", "the matrix", given.dtype(), "dtype", *type);
+  const sparse_matrix a = to(given, device{});
   const sparse::values& values = sparse_access::values(a);
   const sparse::csr matrix = sparse::to_csr(sparse_access::plan(a));
   const_view stored(values.stored.data(), a.dtype(), {a.nnz()});
@@ -102,13 +109,14 @@ csr_matrix to_csr(const sparse_matrix& a, std::optional<dtype> type) {
 
 const sparse::values& sparse_access::values(const sparse_matrix& a) {
   const sparse_matrix::storage& held = *a.storage_;
-  if (a.transposed_ == held.given_transposed) return held.given.values;
-  return held.flipped.get(
-      [&] { return held.places->flip(held.given.values, a.transposed_, held.replaces_values); });
+  if (a.transposed_ == held.given_transposed) return held.host->given.values;
+  return held.host->flipped.get([&] {
+    return held.places->flip(held.host->given.values, a.transposed_, held.host->replaces_values);
+  });
 }
 
 sparse::scales sparse_access::scales(const sparse_matrix& a) {
-  const sparse::values& given = a.storage_->given.values;
+  const sparse::values& given = a.storage_->host->given.values;
   sparse::scales result{given.row_exponents, given.column_exponents};
   if (a.transposed_ != a.storage_->given_transposed) std::swap(result.rows, result.columns);
   return result;

@@ -40,6 +40,8 @@ struct operands {
     const dims a = sparse_side == side::left ? sparse.shape() : dense.shape();
     const dims b = sparse_side == side::left ? dense.shape() : sparse.shape();
     if (a[a.size() - 1] != b[0]) core::fail(operation, ": a is ", a, " but b is ", b);
+    api::check_same_device(operation, "the sparse matrix", sparse.device(), dense_name(),
+                           dense.device());
     api::check_addressable(operation, dense_name(), dense);
     dims shape;
     if (a.size() == 2) shape.push_back(a[0]);
@@ -64,6 +66,7 @@ void check_winners(const operands& in, const view& c, const view& winners,
   if (winners.shape() != c.shape()) {
     core::fail(operation, ": the product is ", c.shape(), " but winners is ", winners.shape());
   }
+  api::check_same_device(operation, "the product", c.device(), "winners", winners.device());
   api::check_writable(operation, "winners", winners);
   if (api::overlaps(winners, c)) core::fail(operation, ": winners overlaps the output");
   if (api::overlaps(winners, in.dense)) core::fail(operation, ": winners overlaps b");
@@ -82,10 +85,13 @@ void run(const operands& in, const view& c, const matmul_options& options) {
   // Dense × sparse is the transpose of sparseᵀ × denseᵀ.
   const bool flip = in.sparse_side == side::right;
   const sparse_matrix& a = flip ? transposed(in.sparse) : in.sparse;
-  const sparse::values& values = sparse_access::values(a);
+  const bool on_host = a.device().is_host();
+  const sparse::values* values = on_host ? &sparse_access::values(a) : nullptr;
+  const auto resident = on_host ? std::nullopt : std::optional(sparse_access::resident(a));
   api::backend_for(a.device())
       .spmm({.a = sparse_access::plan(a),
              .values = values,
+             .resident = resident ? &*resident : nullptr,
              .conjugate_a = sparse_access::is_conjugated(a),
              .b = core::as_matrix(flip ? transposed(in.dense) : in.dense),
              .c = core::as_matrix(flip ? transposed(c) : c),
@@ -98,7 +104,7 @@ void run(const operands& in, const view& c, const matmul_options& options) {
 }
 
 void multiply_into(const operands& in, const view& c, const matmul_options& options) {
-  api::check_product_output(operation, in.checked_shape(), c, options);
+  api::check_product_output(operation, in.checked_shape(), in.sparse.device(), c, options);
   if (api::overlaps(c, in.dense)) core::fail(operation, ": the output overlaps ", in.dense_name());
   run(in, c, options);
 }
@@ -106,7 +112,7 @@ void multiply_into(const operands& in, const view& c, const matmul_options& opti
 array multiply(const operands& in, const matmul_options& options) {
   const dims shape = in.checked_shape();
   api::check_nothing_to_add(operation, options);
-  array c(options.dtype.value_or(in.natural_type()), shape);
+  array c(options.dtype.value_or(in.natural_type()), shape, in.sparse.device());
   run(in, c, options);
   return c;
 }

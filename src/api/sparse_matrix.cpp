@@ -10,6 +10,7 @@
 #include "api/checks.hpp"
 #include "api/devices.hpp"
 #include "api/sparse_access.hpp"
+#include "api/transfer.hpp"
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "sparse/assemble.hpp"
@@ -76,7 +77,8 @@ sparse::exponents checked_exponents(std::string_view operation, std::string_view
                " scales");
   }
   const core::default_float_mode mode;
-  const sparse::numbers given(core::as_matrix(*scales));
+  const api::on_host held(*scales);
+  const sparse::numbers given(core::as_matrix<const void>(held));
   for (std::int64_t i = 0; i < size; ++i) {
     int above = 0;
     if (given[i].imag() != 0 || std::frexp(given[i].real(), &above) != 0.5) {
@@ -105,26 +107,30 @@ sparse::store_request checked_request(std::string_view operation, const dims& sh
   return request;
 }
 
+std::shared_ptr<const host_values> stored(const sparse::plan& planned,
+                                          const sparse::store_request& request, bool replacing) {
+  return std::shared_ptr<host_values>(
+      new host_values{sparse::store(planned, request, api::backend_for({})), replacing});
+}
+
+device checked_device(const sparse_options& options, device usual) {
+  const device where = options.device.value_or(usual);
+  api::platform_for(where);
+  return where;
+}
+
 }  // namespace
 
-sparse_matrix::storage::storage(std::shared_ptr<const sparse::pattern> shared, bool transposed,
-                                const sparse::store_request& request, mezzo::device home)
-    : places(std::move(shared)),
-      given_transposed(transposed),
-      given(sparse::store(places->planned(transposed), request, api::backend_for({}))),
-      may_scale(request.may_scale),
-      where(home) {}
-
-sparse_matrix sparse_access::make(const sparse::assembly& input, dtype type,
+sparse_matrix sparse_access::make(const sparse::assembly& input, dtype type, device where,
                                   const sparse_options& options) {
   const sparse::store_request request =
       checked_request(making, {input.matrix.rows, input.matrix.columns}, input.values, type,
                       options, scaling::automatic);
+  const auto places = std::make_shared<sparse::pattern>(input.matrix);
   sparse_matrix result;
-  result.storage_ =
-      std::make_shared<sparse_matrix::storage>(std::make_shared<sparse::pattern>(input.matrix),
-                                               false, request, options.device.value_or(device{}));
-  return result;
+  result.storage_.reset(new sparse_matrix::storage{places, false, request.may_scale,
+                                                   stored(places->planned(false), request, false)});
+  return moved(result, where);
 }
 
 sparse_matrix::sparse_matrix(const csr_view& input, const sparse_options& options) {
@@ -134,13 +140,25 @@ sparse_matrix::sparse_matrix(const csr_view& input, const sparse_options& option
     core::fail(making, ": the row offsets (indptr) of a ", input.shape, " matrix need ",
                input.shape[0] + 1, " entries but have ", input.row_offsets.size());
   }
-  *this = sparse_access::make(sparse::assemble(input, type), type, options);
+  const mezzo::device where = checked_device(options, input.values.device());
+  using api::on_host;
+  *this = sparse_access::make(
+      sparse::assemble(csr_view{input.shape, on_host(input.values), on_host(input.column_indices),
+                                on_host(input.row_offsets)},
+                       type),
+      type, where, options);
 }
 
 sparse_matrix::sparse_matrix(const coo_view& input, const sparse_options& options) {
   const mezzo::dtype type = check_common(input, options);
   check_one_per_value("row indices", input.row_indices, input.values);
-  *this = sparse_access::make(sparse::assemble(input, type), type, options);
+  const mezzo::device where = checked_device(options, input.values.device());
+  using api::on_host;
+  *this = sparse_access::make(
+      sparse::assemble(coo_view{input.shape, on_host(input.values), on_host(input.row_indices),
+                                on_host(input.column_indices)},
+                       type),
+      type, where, options);
 }
 
 sparse_matrix sparse_matrix::with_values(const const_view& values,
@@ -153,19 +171,26 @@ sparse_matrix sparse_matrix::with_values(const const_view& values,
   }
   const mezzo::dtype type = options.dtype.value_or(dtype());
   check_stored_type(operation, values, type);
+  const mezzo::device where = checked_device(options, device());
   sparse::store_request request =
       checked_request(operation, shape(), core::as_matrix(values), type, options, scaling());
   if (scaled() && !storage_->may_scale && !request.supplied && !options.scaling) {
     request.supplied = sparse_access::scales(*this);
   }
+  // Values that need no rounding cannot overflow or underflow, so there is nothing to look at.
+  if (!where.is_host() && where == device() && where == values.device() && type == values.dtype() &&
+      !request.supplied && std::in_range<sparse::index>(nnz())) {
+    return sparse_access::with_resident_values(*this, values, request.may_scale);
+  }
+  const api::on_host given(values);
+  request.given = core::as_matrix<const void>(given);
   request.kept = &storage_->places->witnesses_for(transposed_);
-  auto fresh = std::make_shared<storage>(storage_->places, transposed_, request,
-                                         options.device.value_or(device()));
-  fresh->replaces_values = true;
   sparse_matrix result;
-  result.storage_ = std::move(fresh);
+  result.storage_.reset(new storage{storage_->places, transposed_, request.may_scale,
+                                    stored(sparse_access::plan(*this), request, true)});
   result.transposed_ = transposed_;
-  return result;
+  return sparse_access::moved(result, where,
+                              where == device() ? storage_->resident_places : nullptr);
 }
 
 }  // namespace mezzo

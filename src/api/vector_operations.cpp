@@ -24,7 +24,8 @@ core::const_matrix checked_vector(std::string_view operation, std::string_view a
   return core::as_matrix(v).transposed();
 }
 
-void check_same_shape(std::string_view operation, const const_view& x, const const_view& y) {
+void check_alike(std::string_view operation, const const_view& x, const const_view& y) {
+  api::check_same_device(operation, "x", x.device(), "y", y.device());
   if (x.shape() != y.shape()) core::fail(operation, ": x is ", x.shape(), " but y is ", y.shape());
 }
 
@@ -32,7 +33,7 @@ void check_same_shape(std::string_view operation, const const_view& x, const con
 void check_partners(std::string_view operation, const const_view& x, const const_view& y) {
   api::check_keeps_imaginary(operation, "x", x.dtype(), "y", y.dtype());
   api::check_keeps_imaginary(operation, "y", y.dtype(), "x", x.dtype());
-  check_same_shape(operation, x, y);
+  check_alike(operation, x, y);
   api::check_writable(operation, "x", x);
   api::check_writable(operation, "y", y);
   if (api::overlaps(x, y)) core::fail(operation, ": y overlaps x");
@@ -77,7 +78,7 @@ std::complex<double> detail::dot(const const_view& x, const const_view& y, bool 
   const std::string_view operation = conjugate ? "dotc" : "dot";
   const core::const_matrix first = checked_vector(operation, "x", conjugate ? conjugated(x) : x);
   const core::const_matrix second = checked_vector(operation, "y", y);
-  check_same_shape(operation, x, y);
+  check_alike(operation, x, y);
   const dtype sum_type = api::sum_type(x.dtype(), y.dtype());
   if (real_result && is_complex(sum_type)) {
     core::fail<error_kind::type>(operation, ": x is ", x.dtype(), " and y is ", y.dtype(),
@@ -96,7 +97,7 @@ void axpy(std::complex<double> alpha, const const_view& x, const view& y) {
   api::check_product_type("axpy", "x", x.dtype());
   api::check_product_type("axpy", "y", y.dtype());
   api::check_keeps_imaginary("axpy", "x", x.dtype(), "y", y.dtype());
-  check_same_shape("axpy", x, y);
+  check_alike("axpy", x, y);
   api::check_addressable("axpy", "x", x);
   api::check_writable("axpy", "y", y);
   if (!api::coincide(x, y) && api::overlaps(x, y)) core::fail("axpy: y overlaps x");
@@ -117,7 +118,8 @@ void swap(const view& x, const view& y) {
   if (x.dtype() != y.dtype()) {
     api::check_product_type("swap", "x", x.dtype());
     api::check_product_type("swap", "y", y.dtype());
-  } else if (api::coincide(x, y) && x.is_conjugated() == y.is_conjugated()) {
+  } else if (api::coincide(x, y) && x.is_conjugated() == y.is_conjugated() &&
+             x.device() == y.device()) {
     return;
   }
   check_partners("swap", x, y);

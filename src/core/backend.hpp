@@ -5,6 +5,7 @@
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -14,9 +15,12 @@
 #include <mezzo/sparse.hpp>
 
 #include "core/matrix.hpp"
+#include "core/queue.hpp"
 
 namespace mezzo::sparse {
 struct plan;
+struct resident_matrix;
+struct resident_plan;
 struct values;
 }  // namespace mezzo::sparse
 
@@ -32,7 +36,8 @@ struct scalars {
 /// c = alpha * a * b + beta * c. Transposes and dense × sparse arrive in this form too.
 struct spmm_problem {
   const sparse::plan& a;
-  const sparse::values& values;
+  const sparse::values* values;             ///< For the host.
+  const sparse::resident_matrix* resident;  ///< For any other device.
   bool conjugate_a;
   const_matrix b;
   matrix c;
@@ -50,6 +55,7 @@ struct spmm_problem {
 /// One column that holds x[i] · y[j] for each entry (i, j) of a.
 struct sddmm_problem {
   const sparse::plan& a;
+  const sparse::resident_plan* resident;  ///< Null on the host.
   const_matrix x;
   const_matrix y;
   matrix out;
@@ -168,10 +174,9 @@ struct convert_problem {
   }
 };
 
-class backend {
+/// One stream of a device. Only `reduce` and `find` must wait for the work that they queue.
+class backend : public queue {
  public:
-  virtual ~backend() = default;
-
   /// These three allocate all that they need before they write to any result.
   virtual void spmm(const spmm_problem& problem) const = 0;
   virtual void sddmm(const sddmm_problem& problem) const = 0;
@@ -185,5 +190,10 @@ class backend {
 
   virtual void convert(const convert_problem& problem) const = 0;
 };
+
+/// For one that lasts as long as the process.
+inline std::shared_ptr<const backend> unowned(const backend& lasting) {
+  return {std::shared_ptr<void>(), &lasting};
+}
 
 }  // namespace mezzo::core

@@ -1,7 +1,11 @@
 #include "cpu/backend.hpp"
 
 #include <algorithm>
+#include <cstring>
 
+#include <mezzo/runtime.hpp>
+
+#include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "cpu/copy.hpp"
@@ -48,34 +52,74 @@ void run_elementwise(const Problem& problem, void (*work)(const kernel_set&, Pro
   });
 }
 
+class backend final : public core::backend {
+ public:
+  [[nodiscard]] device where() const override { return {}; }
+
+  [[nodiscard]] core::device_memory allocate(std::int64_t bytes) const override {
+    return {static_cast<std::byte*>(core::allocate(bytes)), core::deallocate};
+  }
+  void clear(void* memory, std::int64_t bytes) const override { std::memset(memory, 0, bytes); }
+  void upload(const void* host, void* memory, std::int64_t bytes) const override {
+    std::memcpy(memory, host, bytes);
+  }
+  void download(const void* memory, void* host, std::int64_t bytes) const override {
+    std::memcpy(host, memory, bytes);
+  }
+
+  void spmm(const core::spmm_problem& problem) const override { cpu::spmm(problem); }
+  void sddmm(const core::sddmm_problem& problem) const override { cpu::sddmm(problem); }
+  void gemm(std::span<const core::gemm_problem> problems) const override { cpu::gemm(problems); }
+
+  void update(const core::update_problem& problem) const override {
+    run_elementwise(problem, cpu::update);
+  }
+  void rotate(const core::rotate_problem& problem) const override {
+    run_elementwise(problem, cpu::rotate);
+  }
+  void swap(const core::swap_problem& problem) const override {
+    run_elementwise(problem, exchange);
+  }
+
+  [[nodiscard]] std::complex<double> reduce(const core::reduce_problem& problem) const override {
+    return cpu::reduce(problem);
+  }
+  [[nodiscard]] std::int64_t find(const core::find_problem& problem) const override {
+    return cpu::find(problem);
+  }
+
+  void convert(const core::convert_problem& problem) const override {
+    for_each_band(problem.from, [=](const kernel_set& kernels, auto... band) {
+      copy(kernels, problem.part(band...));
+    });
+  }
+};
+
+class one_host final : public core::platform {
+ public:
+  [[nodiscard]] int count() const override { return 1; }
+  [[nodiscard]] std::string describe(int /*index*/) const override {
+    return core::concat(instruction_set(), ", ", num_threads(),
+                        num_threads() == 1 ? " thread" : " threads");
+  }
+  [[nodiscard]] std::shared_ptr<const core::backend> open(
+      int /*index*/, std::optional<void*> /*handle*/,
+      const stream_options& /*options*/) const override {
+    return core::unowned(host());
+  }
+  [[nodiscard]] const core::backend& usual(int /*index*/) const override { return host(); }
+};
+
 }  // namespace
 
-void backend::spmm(const core::spmm_problem& problem) const { cpu::spmm(problem); }
-
-void backend::sddmm(const core::sddmm_problem& problem) const { cpu::sddmm(problem); }
-
-void backend::gemm(std::span<const core::gemm_problem> problems) const { cpu::gemm(problems); }
-
-void backend::update(const core::update_problem& problem) const {
-  run_elementwise(problem, cpu::update);
+const core::backend& host() {
+  static constinit const backend only;
+  return only;
 }
 
-void backend::rotate(const core::rotate_problem& problem) const {
-  run_elementwise(problem, cpu::rotate);
-}
-
-void backend::swap(const core::swap_problem& problem) const { run_elementwise(problem, exchange); }
-
-std::complex<double> backend::reduce(const core::reduce_problem& problem) const {
-  return cpu::reduce(problem);
-}
-
-std::int64_t backend::find(const core::find_problem& problem) const { return cpu::find(problem); }
-
-void backend::convert(const core::convert_problem& problem) const {
-  for_each_band(problem.from, [=](const kernel_set& kernels, auto... band) {
-    copy(kernels, problem.part(band...));
-  });
+const core::platform& platform() {
+  static constinit const one_host only;
+  return only;
 }
 
 }  // namespace mezzo::cpu

@@ -35,7 +35,7 @@ int excess_of(std::span<const Real> parts, int exponent) {
 block_values::block_values(const core::spmm_problem& problem, const kernel_set& kernels,
                            int threads, std::int64_t width)
     : plan_(problem.a),
-      values_(problem.values),
+      values_(*problem.values),
       kernels_(kernels),
       sum_type_(problem.by.type),
       wide_type_(is_complex(values_.type) ? sum_type_ : part_type(sum_type_)),

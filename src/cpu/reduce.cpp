@@ -11,6 +11,7 @@
 #include "core/float_mode.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
+#include "core/squares.hpp"
 #include "cpu/copy.hpp"
 #include "cpu/dispatch.hpp"
 
@@ -18,6 +19,7 @@ namespace mezzo::cpu {
 namespace {
 
 using core::const_matrix;
+using core::squares;
 
 constexpr std::int64_t chunk_bytes = 16 << 10;  ///< Once widened.
 
@@ -91,32 +93,8 @@ std::complex<double> dot(const kernel_set& kernels, const const_matrix& x, const
           other.conjugate ? -imag : imag};
 }
 
-/// Sums of squares in three ranges, as in Blue's algorithm, but with one choice for a whole chunk.
-struct squares {
-  double tiny = 0;
-  double ordinary = 0;
-  double huge = 0;
-
-  void operator+=(const squares& other) {
-    tiny += other.tiny;
-    ordinary += other.ordinary;
-    huge += other.huge;
-  }
-};
-
-/// A chunk whose squares sum to outside `least` and `most` is summed again, scaled `up` or `down`.
-/// Then no square that matters underflows, and no sum overflows.
-struct square_ranges {
-  double least;
-  double most;
-  double up;
-  double down;
-};
-
 double norm(const kernel_set& kernels, const const_matrix& x, dtype sum_part) {
-  const square_ranges range = sum_part == dtype::f32
-                                  ? square_ranges{0x1p-80, 0x1p100, 0x1p90, 0x1p-72}
-                                  : square_ranges{0x1p-900, 0x1p900, 0x1p600, 0x1p-600};
+  const auto range = core::square_ranges::of(sum_part == dtype::f64);
   const squares total = fold(x, sum_part, [&](std::int64_t first, std::int64_t count) {
     chunk_room room;
     const const_matrix chunk =
@@ -129,9 +107,7 @@ double norm(const kernel_set& kernels, const const_matrix& x, dtype sum_part) {
     if (plain < range.least) return squares{.tiny = sum(range.up)};
     return plain > range.most ? squares{.huge = sum(range.down)} : squares{.ordinary = plain};
   });
-  if (std::isnan(total.ordinary)) return total.ordinary;
-  return std::hypot(std::sqrt(total.huge) / range.down,
-                    std::hypot(std::sqrt(total.ordinary), std::sqrt(total.tiny) / range.up));
+  return total.root(range);
 }
 
 double magnitudes(const kernel_set& kernels, const const_matrix& x, dtype sum_part) {

@@ -129,7 +129,7 @@ class product {
         .rows = block.rows,
         .columns = &a_.column_indices[block.first_entry],
         .values = values_.widen(block, thread),
-        .complex_values = is_complex(problem_.values.type),
+        .complex_values = is_complex(problem_.values->type),
         .conjugate_values = problem_.conjugate_a,
         .b = b,
         .out = {},

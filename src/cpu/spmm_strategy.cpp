@@ -99,7 +99,7 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const kernel_se
   const bool one_column = b.columns == 1 && !problem.reproducible && !problem.selects();
   how.one_column = one_column;
   const bool under_a_vector = !one_column && b.columns < how.lanes;
-  how.vectors_per_tile = tile_vectors / (is_complex(problem.values.type) ? 2 : 1);
+  how.vectors_per_tile = tile_vectors / (is_complex(problem.values->type) ? 2 : 1);
   how.b_type = choose_b_type(problem, how);
 
   // A packed row fills at least two cache lines, which many processors fetch together.
@@ -122,7 +122,7 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const kernel_se
 
   const dtype narrow_result = size == 1 ? dtype::f16 : how.b_type;
   how.direct = problem.by.beta == 0.0 && problem.by.alpha.imag() == 0 && !under_a_vector &&
-               !problem.selects() && !problem.values.has_extremes && c.has_dense_rows() &&
+               !problem.selects() && !problem.values->has_extremes && c.has_dense_rows() &&
                !c.conjugate &&
                ((c.type == narrow_result && !one_column) || c.type == problem.by.type);
   // A smaller result is left in the cache for whatever reads it next. Less of it is welcome there
@@ -153,7 +153,7 @@ std::string describe(const spmm_strategy& how, const core::spmm_problem& problem
   std::string text =
       core::concat(kernels.name, " ", how.b_type, how.one_column ? " column gather, " : " gather, ",
                    problem.by.type, " ", problem.selects() ? name(problem.reduce) : "sums");
-  if (problem.values.scaled()) text += ", scaled";
+  if (problem.values->scaled()) text += ", scaled";
   if (problem.reproducible) text += ", reproducible";
   if (how.pack) text += ", packed";
   if (how.lookahead > 0) text += ", prefetching";

@@ -11,19 +11,9 @@
 
 #include "core/memory.hpp"
 #include "sparse/csr.hpp"
+#include "sparse/order.hpp"
 
 namespace mezzo::sparse {
-
-/// How a row is summed. It is cut into runs, each run's entries are dealt in turn to one, two or
-/// four partial sums, and all of those are joined as a binary tree.
-struct order {
-  std::int64_t run;
-  std::int64_t two_from;  ///< The shortest run that has two partial sums.
-  std::int64_t four_from;
-};
-
-/// A back end may cut rows at any power of two from a run up, and still get these bits.
-inline constexpr order reproducible_order{128, 16, 64};
 
 /// Longer rows are cut into pieces of this many entries, which are summed apart and then joined.
 inline constexpr std::int64_t piece_entries = 2048;

@@ -34,7 +34,7 @@ double converted(double x, dtype type, const convert_options& options, std::uint
 }
 
 void require_converts(const dense& from, const dense& to, const convert_options& options = {}) {
-  convert(from.view(), to.view(), options);
+  tested::convert(from.view(), to.view(), options);
   const dtype type = to.view().dtype();
   dense wanted(type, from.rows(), from.columns());
   wanted.fill([&](std::int64_t i, std::int64_t j) {
@@ -158,8 +158,10 @@ const check every_length("convert: every short length", [] {
 const check round_once("convert: a double is rounded once", [] {
   dense from(dtype::f64, 2, 40);
   from.fill([](auto i, auto) { return 1 + (i == 0 ? 0x1p-11 : 0x1p-8) + 0x1p-40; });
-  require(convert(from.view(), dtype::f16).elements<mezzo::f16>().front().bits() == 0x3c01, "f16");
-  require(convert(from.view(), dtype::bf16).elements<mezzo::bf16>()[40].bits() == 0x3f81, "bf16");
+  require(tested::convert(from.view(), dtype::f16).elements<mezzo::f16>().front().bits() == 0x3c01,
+          "f16");
+  require(tested::convert(from.view(), dtype::bf16).elements<mezzo::bf16>()[40].bits() == 0x3f81,
+          "bf16");
 });
 
 const check every_layout("convert: every source type and layout", [] {

@@ -86,11 +86,11 @@ mezzo::matmul_report require_exact(dense_case with) {
   mezzo::matmul_report ran;
   const mezzo::matmul_options options{.alpha = with.alpha, .beta = with.beta, .report = &ran};
   if (!with.part) {
-    matmul(a.view(), b.view(), c.view(), options);
+    tested::matmul(a.view(), b.view(), c.view(), options);
   } else if (with.hermitian) {
-    herk(a.view(), c.view(), *with.part, options);
+    tested::herk(a.view(), c.view(), *with.part, options);
   } else {
-    syrk(a.view(), c.view(), *with.part, options);
+    tested::syrk(a.view(), c.view(), *with.part, options);
   }
   drop_signs_of_zeros(c);
   drop_signs_of_zeros(wanted);

@@ -20,52 +20,48 @@ const check narrow_sums("blas pitfall: a product does not sum in 16 bits", [] {
       dense ones(type, side, 3008);
       ones.fill([](auto...) { return 1; });
       const dense c(type, side, side);
-      matmul(ones.view(), transposed(ones.view()), c.view());
+      tested::matmul(ones.view(), transposed(ones.view()), c.view());
       require(c.get(0, 0) == 3008, name(type), " gives ", c.get(0, 0));
     }
   }
 });
 
 const check norm_range("blas pitfall: a norm's squares neither overflow nor underflow", [] {
-  require(mezzo::nrm2(std::vector<f16>{210, 280}) == 350, "it overflowed");
-  require(mezzo::nrm2(std::vector<f16>{0x3p-20, 0x4p-20}) == 0x5p-20, "it underflowed");
+  require(tested::nrm2(std::vector<f16>{210, 280}) == 350, "it overflowed");
+  require(tested::nrm2(std::vector<f16>{0x3p-20, 0x4p-20}) == 0x5p-20, "it underflowed");
 });
 
 const check beta_zero("blas pitfall: with beta zero an old NaN does not survive", [] {
   const std::vector<f16> a{1, 2, 3, 5};
   std::vector<f16> y{nan, std::numeric_limits<f16>::infinity()};
-  matmul(const_view(a.data(), {2, 2}), std::vector<f16>{2, 1}, y);
+  tested::matmul(const_view(a.data(), {2, 2}), std::vector<f16>{2, 1}, y);
   require(y == std::vector<f16>{4, 11}, "y is ", y[0], ", ", y[1]);
 });
 
 const check backwards("blas pitfall: a negative stride is honoured", [] {
   const std::vector<f16> buffer{2, 99, 3, 99, 6};
-  require(nrm2(const_view(&buffer.back(), {3}, {-2})) == 7, "the norm is wrong");
+  require(tested::nrm2(const_view(&buffer.back(), {3}, {-2})) == 7, "the norm is wrong");
 });
 
 const check alpha_value("blas pitfall: alpha is a value and not a bit pattern", [] {
   const std::vector<f16> a{3};
   const std::vector<f16> b{1};
-  require(mezzo::matmul(a, b, {.alpha = 2}).elements<f16>()[0] == 6, "the product is wrong");
+  require(tested::matmul(a, b, {.alpha = 2}).elements<f16>()[0] == 6, "the product is wrong");
 });
 
 const check odd_size("blas pitfall: an odd size touches nothing past the end", [] {
   const std::vector<bf16> a{1, 2, 3, nan};
   const std::vector<bf16> b{4, 5, 6, nan};
   std::vector<bf16> c{0, -77};
-  matmul(const_view(a.data(), {1, 3}), const_view(b.data(), {3, 1}), view(c.data(), {1, 1}));
+  tested::matmul(const_view(a.data(), {1, 3}), const_view(b.data(), {3, 1}),
+                 view(c.data(), {1, 1}));
   require(c == std::vector<bf16>{32, -77}, "c is ", c[0], ", ", c[1]);
 });
 
 const check in_place("blas pitfall: an output that is an input is refused", [] {
   std::vector<f16> numbers{1, 2, 3, 5};
   const view a(numbers.data(), {2, 2});
-  std::string message;
-  try {
-    matmul(a, a, a);
-  } catch (const mezzo::error& e) {
-    message = e.what();
-  }
+  const std::string message = refusal([&] { tested::matmul(a, a, a); });
   require(message == "matmul: the output overlaps a", "the message is '", message, "'");
   require(numbers == std::vector<f16>{1, 2, 3, 5}, "a changed");
 });

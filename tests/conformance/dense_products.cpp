@@ -101,12 +101,12 @@ const check byte_floats("dense: a streamed 8-bit float keeps every value, beside
     for (const std::int64_t k : sizes{0, 63, depth - 1}) {
       std::ranges::fill(bits, 0);
       for (int i = 0; i < 256; ++i) bits[(i * depth) + k] = i;
-      convert(const_view(&bits[k], type, {256}, {depth}), values);
+      tested::convert(const_view(&bits[k], type, {256}, {depth}), values);
       for (const float factor : {0x1p-140F, 3.0F, 0x1.fffffep119F, 0x1p120F}) {
         std::vector<float> x(depth, 1);
         std::vector<float> got(256);
         x[k] = factor;
-        matmul(w, x, got);
+        tested::matmul(w, x, got);
         for (int i = 0; i < 256; ++i) {
           const float wanted = factor * values[i];
           require(got[i] == wanted || (std::isnan(got[i]) && std::isnan(wanted)), name(type), ": ",
@@ -132,7 +132,7 @@ const check few_rows("dense: a few rows or columns stream the other operand", []
       }
     }
   }
-  require(streamed, "no case took the kernel that it is meant to check");
+  require(streamed || !on_host(), "no case took the kernel that it is meant to check");
   for (const layout order : both_ways) {
     for (const std::int64_t k : sizes{4096, 4097})
       require_exact({.m = 2, .n = 19, .k = k, .b_layout = order});
@@ -160,8 +160,8 @@ const check long_sums("dense: long inner sizes are summed wide", [] {
   constexpr std::int64_t k = (64 * 4096) + 3;
   const std::vector<mezzo::f16> ones(2 * k, 1);
   const mezzo::array c =
-      matmul(const_view(ones.data(), {2, 1, k}, {0, 0, 1}),
-             const_view(ones.data(), {2, k, 2}, {1, 1, k - 1}), {.dtype = dtype::f32});
+      tested::matmul(const_view(ones.data(), {2, 1, k}, {0, 0, 1}),
+                     const_view(ones.data(), {2, k, 2}, {1, 1, k - 1}), {.dtype = dtype::f32});
   require(std::ranges::count(c.elements<float>(), k) == 4, "a sum of ones is ",
           c.elements<float>()[0]);
 });
@@ -174,8 +174,8 @@ const check integer_products("dense: i8 is exact up to the largest inner size", 
   for (const int value : {-128, 127}) {
     const std::vector<std::int8_t> x(mezzo::max_i8_depth, static_cast<std::int8_t>(value));
     const std::int64_t wanted = mezzo::max_i8_depth * value * value;
-    require(mezzo::matmul(x, x).elements<std::int32_t>()[0] == wanted, "the i32 sum is wrong");
-    require(mezzo::matmul(x, x, {.dtype = dtype::f32}).elements<float>()[0] ==
+    require(tested::matmul(x, x).elements<std::int32_t>()[0] == wanted, "the i32 sum is wrong");
+    require(tested::matmul(x, x, {.dtype = dtype::f32}).elements<float>()[0] ==
                 static_cast<float>(wanted),
             "the f32 result is not the exact sum, rounded once");
   }
@@ -198,7 +198,8 @@ const check triangles("dense: syrk and herk touch one triangle", [] {
     }
   }
   for (const triangle part : {triangle::lower, triangle::upper}) {
-    require(require_exact({.m = 130, .k = 520, .part = part}).threads > 1, "it is not threaded");
+    const int threads = require_exact({.m = 130, .k = 520, .part = part}).threads;
+    require(threads > 1 || !on_host(), "it is not threaded");
   }
 });
 
@@ -221,13 +222,13 @@ const check batches("dense: batches broadcast", [] {
     const mezzo::view a(data, {coin() ? 3 : 1, coin() ? 4 : 1, m, k});
     const mezzo::view b =
         with_axes_reversed(mezzo::view(data, {n, k, coin() ? 4 : 1, coin() ? 3 : 1}));
-    mezzo::array c = matmul(a, b);
+    mezzo::array c = tested::matmul(a, b);
     require(c.shape() == mezzo::dims{std::max(a.shape()[0], b.shape()[0]),
                                      std::max(a.shape()[1], b.shape()[1]), m, n},
             "the shape is ", to_string(c.shape()));
     for (std::int64_t i = 0; i < c.shape()[0]; ++i) {
       for (std::int64_t j = 0; j < c.shape()[1]; ++j) {
-        const mezzo::array alone = matmul(member(a, i, j), member(b, i, j));
+        const mezzo::array alone = tested::matmul(member(a, i, j), member(b, i, j));
         const auto* got = static_cast<const float*>(member(c.view(), i, j).data());
         require(std::equal(got, got + (m * n), alone.elements<float>().begin()),
                 to_string(a.shape()), " times ", to_string(b.shape()), " is wrong at ", i, ", ", j);
@@ -249,10 +250,15 @@ const check lists("dense: a list of products gives what each gives alone", [] {
     products.push_back({held.emplace_back(integers(type, m, k, any_of(layouts))).view(),
                         held.emplace_back(integers(type, k, n, any_of(layouts))).view(),
                         held.emplace_back(type, m, n, any_of(layouts)).view(), options});
-    matmul(products.back().a, products.back().b, wanted.emplace_back(type, m, n).view(), options);
+    tested::matmul(products.back().a, products.back().b, wanted.emplace_back(type, m, n).view(),
+                   options);
   }
-  matmul(products);
+  tested::matmul(products);
   for (std::size_t i = 0; i < products.size(); ++i) {
+    if (!on_host()) {  // There, how a sum is grouped depends on the layouts.
+      drop_signs_of_zeros(held[(3 * i) + 2]);
+      drop_signs_of_zeros(wanted[i]);
+    }
     require_same(held[(3 * i) + 2], wanted[i], "product ", i);
     held[(3 * i) + 2].require_guards_intact();
   }
@@ -271,13 +277,15 @@ const check repeatable("dense: the same bits for any threads and alignment, with
       const dense a = reals(type, m, k, layout::row_major);
       const dense b = reals(type, k, n, any_of(both_ways));
       const dense first(dtype::f32, m, n);
-      matmul(a.view(), b.view(), first.view());
-      const dense shifted(type, m, k, layout::offset);
-      convert(a.view(), shifted.view());
+      tested::matmul(a.view(), b.view(), first.view());
+      // cuBLAS may choose another kernel for another alignment.
+      const layout moved = on_host() ? layout::offset : layout::row_major;
+      const dense shifted(type, m, k, moved);
+      tested::convert(a.view(), shifted.view());
       for (const int threads : {1, 2, 7}) {
         mezzo::set_num_threads(threads);
-        const dense again(dtype::f32, m, n, layout::offset);
-        matmul(shifted.view(), b.view(), again.view());
+        const dense again(dtype::f32, m, n, moved);
+        tested::matmul(shifted.view(), b.view(), again.view());
         require_same(again, first, name(type), " on ", threads, " threads");
       }
       for (std::int64_t j = 0; j < std::min<std::int64_t>(n, 20); ++j) {
@@ -300,7 +308,7 @@ const check tiny_bf16("dense: bf16 keeps subnormals, and a tiny row changes no o
     dense a = reals(dtype::bf16, 40, 75, order);
     dense b = reals(dtype::bf16, 75, 45, any_of(both_ways));
     dense plain(dtype::f32, 40, 45);
-    matmul(a.view(), b.view(), plain.view());
+    tested::matmul(a.view(), b.view(), plain.view());
     // A subnormal input; then normal ones whose products are subnormal, or cancel to that.
     for (const auto& [x, y, x2, y2] : {std::array{0x1p-133, 0x1p20, 0.0, 0.0},
                                        {0x1p-70, 0x1p-70, 0.0, 0.0},
@@ -314,7 +322,7 @@ const check tiny_bf16("dense: bf16 keeps subnormals, and a tiny row changes no o
       a.set(37, 3, x2);
       b.set(3, 44, y2);
       const dense c(dtype::f32, 40, 45);
-      matmul(a.view(), b.view(), c.view());
+      tested::matmul(a.view(), b.view(), c.view());
       require(c.get(37, 44) == (x * y) + (x2 * y2), "the tiny sum is ", c.get(37, 44));
       plain.fill([&](auto i, auto j) { return (i == 37 || j == 44 ? c : plain).at(i, j); });
       require_same(c, plain, "beside a tiny row");
@@ -333,11 +341,11 @@ const check specials(
             dense b(type, 37, n, any_of(both_ways));
             b.fill([](auto...) { return 1; });
             const dense c(type, 19, n);
-            matmul(a.view(), b.view(), c.view());
+            tested::matmul(a.view(), b.view(), c.view());
             dense wanted(type, 19, n);
             wanted.fill([](auto i, auto) { return i == 18 ? infinity : 37; });
             require_same(c, wanted, name(type), ", ", n, " columns");
-            matmul(dense(type, 19, 37).view(), b.view(), c.view(), {.alpha = 0, .beta = 1});
+            tested::matmul(dense(type, 19, 37).view(), b.view(), c.view(), {.alpha = 0, .beta = 1});
             require_same(c, wanted, name(type), " with alpha zero");
           }
         }

@@ -1,21 +1,51 @@
-// usage: conformance [PART OF A CHECK'S NAME]
+// usage: conformance [--device NAME] [PART OF A CHECK'S NAME]...
 #include "harness.hpp"
 
+#include <algorithm>
 #include <exception>
 #include <iostream>
 #include <map>
+#include <span>
+#include <utility>
 
 namespace conformance {
 namespace {
 
 auto& checks() {
-  static std::multimap<std::string_view, void (*)()> all;
+  static std::multimap<std::string_view, std::pair<where, void (*)()>> all;
   return all;
+}
+
+struct tally {
+  int passed = 0;
+  int failed = 0;
+};
+
+void run_checks(std::span<char*> wanted, tally& so_far) {
+  for (const auto& [name, what] : checks()) {
+    const auto is_named = [title = name](const char* part) {
+      return title.find(part) != std::string_view::npos;
+    };
+    if (!wanted.empty() && std::ranges::none_of(wanted, is_named)) continue;
+    if (what.first == (on_host() ? where::on_devices : where::on_the_host)) continue;
+    generator().seed(1);
+    mezzo::set_num_threads(3);  // Threaded on any host, and with uneven shares.
+    try {
+      what.second();
+      ++so_far.passed;
+      if (!on_host()) std::cout << "passed " << name << '\n' << std::flush;
+    } catch (const std::exception& e) {
+      std::cout << "FAILED " << name << ": " << e.what() << '\n' << std::flush;
+      ++so_far.failed;
+    }
+  }
 }
 
 }  // namespace
 
-check::check(std::string_view name, void (*body)()) noexcept { checks().emplace(name, body); }
+check::check(std::string_view name, where applies, void (*body)()) noexcept {
+  checks().emplace(name, std::pair(applies, body));
+}
 
 std::mt19937_64& generator() {
   static std::mt19937_64 engine;
@@ -39,26 +69,26 @@ double random_real() { return (static_cast<double>(generator()()) * 0x1p-63) - 1
 
 }  // namespace conformance
 
-int main(int argc, char** argv) {
-  const std::string_view wanted = argc > 1 ? argv[1] : "";
-  int passed = 0;
-  int failed = 0;
-  for (const std::string_view set : mezzo::instruction_sets()) {
-    mezzo::set_instruction_set(set);
-    std::cout << "instruction set " << set << '\n' << std::flush;
-    for (const auto& [name, body] : conformance::checks()) {
-      if (name.find(wanted) == std::string_view::npos) continue;
-      conformance::generator().seed(1);
-      mezzo::set_num_threads(3);  // Threaded on any host, and with uneven shares.
-      try {
-        body();
-        ++passed;
-      } catch (const std::exception& e) {
-        std::cout << "FAILED " << name << ": " << e.what() << '\n' << std::flush;
-        ++failed;
-      }
-    }
+int main(int argc, char** argv) try {
+  std::span<char*> wanted(argv + 1, argv + argc);
+  if (wanted.size() >= 2 && std::string_view(wanted[0]) == "--device") {
+    conformance::tested::device = mezzo::parse_device(wanted[1]);
+    wanted = wanted.subspan(2);
   }
-  std::cout << passed << " passed, " << failed << " failed\n";
-  return failed == 0 && passed > 0 ? 0 : 1;
+  conformance::tally count;
+  if (conformance::on_host()) {
+    for (const std::string_view set : mezzo::instruction_sets()) {
+      mezzo::set_instruction_set(set);
+      std::cout << "instruction set " << set << '\n' << std::flush;
+      conformance::run_checks(wanted, count);
+    }
+  } else {
+    std::cout << describe(conformance::tested::device) << '\n';
+    conformance::run_checks(wanted, count);
+  }
+  std::cout << count.passed << " passed, " << count.failed << " failed\n";
+  return count.failed == 0 && count.passed > 0 ? 0 : 1;
+} catch (const std::exception& e) {
+  std::cerr << e.what() << '\n';
+  return 1;
 }

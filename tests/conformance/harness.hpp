@@ -1,4 +1,5 @@
-// The conformance suite's own small framework. Every check runs once for each instruction set.
+// The conformance suite's own small framework. Every check runs on the device under test: for
+// the CPU, once for each instruction set.
 #pragma once
 
 #include <array>
@@ -11,6 +12,8 @@
 
 #include <mezzo/mezzo.hpp>
 
+#include "tested.hpp"
+
 namespace conformance {
 
 using mezzo::dtype;
@@ -22,10 +25,26 @@ inline constexpr std::array complex_types{dtype::cf16, dtype::cbf16, dtype::cf32
 /// The dtypes that `accept` takes.
 std::vector<dtype> types_where(bool (*accept)(dtype));
 
+enum class where : std::uint8_t { everywhere, on_the_host, on_devices };
+
 /// Defining one of these adds a check to the suite.
 struct check {
-  check(std::string_view name, void (*body)()) noexcept;
+  check(std::string_view name, void (*body)()) noexcept : check(name, where::everywhere, body) {}
+  check(std::string_view name, where applies, void (*body)()) noexcept;
 };
+
+inline bool on_host() { return tested::device.is_host(); }
+
+/// The message of the mezzo::error that `act` throws.
+template <class Act>
+std::string refusal(const Act& act) {
+  try {
+    act();
+  } catch (const mezzo::error& e) {
+    return e.what();
+  }
+  return "nothing was thrown";
+}
 
 /// Fails the check unless `holds`.
 template <class... Parts>

@@ -48,8 +48,8 @@ void require_dots(dtype x_type, dtype y_type, std::int64_t length) {
     plain += x.at(0, i) * y.at(0, i);
     conjugate += conj(x.at(0, i)) * y.at(0, i);
   }
-  require(mezzo::dot<number>(as_vector(x), as_vector(y)) == plain &&
-              dotc(as_vector(x), as_vector(y)) == conjugate,
+  require(tested::dot(as_vector(x), as_vector(y)) == plain &&
+              tested::dotc(as_vector(x), as_vector(y)) == conjugate,
           length, " of ", name(x_type), " and ", name(y_type));
 }
 
@@ -81,13 +81,13 @@ const check one_vector("level 1: nrm2, asum, iamax and iamin", [] {
       }
       const dtype result = part_type(type) == dtype::f64 ? dtype::f64 : dtype::f32;
       const auto index = [&](auto place) { return length == 0 ? -1 : place - sizes.begin(); };
-      require(nrm2(as_vector(x)) == round_to(result, std::sqrt(squares)), "nrm2 of ", length, " ",
-              name(type));
-      require(asum(as_vector(x)) == sum, "asum of ", length, " ", name(type));
-      require(iamax(as_vector(x)) == index(std::ranges::max_element(sizes)), "iamax of ", length,
-              " ", name(type));
-      require(iamin(as_vector(x)) == index(std::ranges::min_element(sizes)), "iamin of ", length,
-              " ", name(type));
+      require(tested::nrm2(as_vector(x)) == round_to(result, std::sqrt(squares)), "nrm2 of ",
+              length, " ", name(type));
+      require(tested::asum(as_vector(x)) == sum, "asum of ", length, " ", name(type));
+      require(tested::iamax(as_vector(x)) == index(std::ranges::max_element(sizes)), "iamax of ",
+              length, " ", name(type));
+      require(tested::iamin(as_vector(x)) == index(std::ranges::min_element(sizes)), "iamin of ",
+              length, " ", name(type));
     }
   }
 });
@@ -100,7 +100,8 @@ const check norm_range("level 1: nrm2 holds over the whole range of each type", 
     for (int exponent = least; exponent <= most; ++exponent) {
       dense x(type, 1, 2);
       x.fill([&](auto, auto i) { return std::ldexp(3 + i, exponent); });
-      require(nrm2(as_vector(x)) == std::ldexp(5, exponent), name(type), " at 2^", exponent);
+      require(tested::nrm2(as_vector(x)) == std::ldexp(5, exponent), name(type), " at 2^",
+              exponent);
     }
     // In different chunks, which may be scaled differently.
     dense far(type, 1, 5000);
@@ -109,7 +110,7 @@ const check norm_range("level 1: nrm2 holds over the whole range of each type", 
       if (exponent < least || exponent > most) continue;
       far.set(0, 0, std::ldexp(3, exponent));
       far.set(0, 4999, std::ldexp(4, exponent));
-      require(nrm2(as_vector(far)) == std::ldexp(5, exponent), name(type), " apart at 2^",
+      require(tested::nrm2(as_vector(far)) == std::ldexp(5, exponent), name(type), " apart at 2^",
               exponent);
     }
   }
@@ -117,10 +118,10 @@ const check norm_range("level 1: nrm2 holds over the whole range of each type", 
 
 const check payloads("level 1: a NaN's payload is not rounded into a number", [] {
   std::vector<mezzo::bf16> x(100, 1);
-  mezzo::scal(std::bit_cast<double>(~std::uint64_t{0}), x);
+  tested::scal(std::bit_cast<double>(~std::uint64_t{0}), x);
   require(std::ranges::all_of(x, [](auto each) { return isnan(each); }), "alpha's NaN is lost");
   std::ranges::fill(x, mezzo::bf16::from_bits(0x7fff));
-  mezzo::scal(3, x);
+  tested::scal(3, x);
   require(std::ranges::all_of(x, [](auto each) { return isnan(each); }), "x's NaN is lost");
 });
 
@@ -128,17 +129,21 @@ const check specials("level 1: infinity and NaN follow the reference BLAS", [] {
   for (const dtype type : {dtype::f16, dtype::f64, dtype::cf32}) {
     dense x(type, 1, 5000);
     x.fill([](auto, auto i) { return i == 4500 ? -infinity : (i == 77 ? 1 : 2); });
-    require(nrm2(as_vector(x)) == infinity && asum(as_vector(x)) == infinity, "infinity is lost");
+    require(tested::nrm2(as_vector(x)) == infinity && tested::asum(as_vector(x)) == infinity,
+            "infinity is lost");
     x.set(0, 9, nan);
-    require(std::isnan(nrm2(as_vector(x))) && std::isnan(asum(as_vector(x))), "NaN is lost");
-    require(iamax(as_vector(x)) == 4500 && iamin(as_vector(x)) == 77, "NaN is not passed over");
+    require(std::isnan(tested::nrm2(as_vector(x))) && std::isnan(tested::asum(as_vector(x))),
+            "NaN is lost");
+    require(tested::iamax(as_vector(x)) == 4500 && tested::iamin(as_vector(x)) == 77,
+            "NaN is not passed over");
     const dense y = any_row(type, 5000);
-    axpy(0, x.view(), y.view());
-    require(!std::isnan(asum(as_vector(y))), "axpy read x with alpha zero");
-    scal(0, x.view());
+    tested::axpy(0, x.view(), y.view());
+    require(!std::isnan(tested::asum(as_vector(y))), "axpy read x with alpha zero");
+    tested::scal(0, x.view());
     require(std::isnan(x.get(0, 4500)) && x.get(0, 0) == 0, "scal did not multiply");
     x.set(0, 0, nan);
-    require(iamax(as_vector(x)) == 0 && iamin(as_vector(x)) == 0, "a first NaN does not win");
+    require(tested::iamax(as_vector(x)) == 0 && tested::iamin(as_vector(x)) == 0,
+            "a first NaN does not win");
   }
 });
 
@@ -146,10 +151,11 @@ const check repeatable("level 1: the same bits for any threads and layout", [] {
   dense x(dtype::f16, 1, 200'003);
   x.fill([](auto...) { return random_real(); });
   const dense other(dtype::f16, 1, x.columns(), layout::spaced);
-  convert(x.view(), other.view());
+  tested::convert(x.view(), other.view());
   const auto results = [](const dense& of) {
     const mezzo::view v = as_vector(of);
-    return std::array{dot(v, v), nrm2(v), asum(v), static_cast<double>(iamax(v))};
+    return std::array{tested::dot(v, v).real(), tested::nrm2(v), tested::asum(v),
+                      static_cast<double>(tested::iamax(v))};
   };
   const auto wanted = results(x);
   for (const int threads : {1, 2, 7}) {
@@ -184,13 +190,13 @@ const check updates("level 1: axpy and scal", [] {
     for (int turn = 0; turn < (x_type == y_type ? 8 : 1); ++turn) {
       const number alpha = small_integer(turn % 2 == 0 ? y_type : dtype::f32, 40) / 8.0;
       require_mixed("axpy", x_type, y_type, {1, 0, alpha, 1},
-                    [&](const auto& x, const auto& y) { axpy(alpha, x, y); });
+                    [&](const auto& x, const auto& y) { tested::axpy(alpha, x, y); });
       require_mixed("scal", x_type, y_type, {1, 0, 0, alpha},
-                    [&](const auto&, const auto& y) { scal(alpha, y); });
+                    [&](const auto&, const auto& y) { tested::scal(alpha, y); });
     }
   });
   std::vector<mezzo::f16> many(300'000, 3);
-  mezzo::axpy(2, many, many);
+  tested::axpy(2, many, many);
   require(std::ranges::count(many, 9) == std::ssize(many), "axpy onto itself is wrong");
 });
 
@@ -198,15 +204,15 @@ const check exchanges("level 1: swap, rot and rotm", [] {
   for_each_pair([](dtype x_type, dtype y_type) {
     if (is_complex(x_type) != is_complex(y_type)) return;
     require_mixed("swap", x_type, y_type, {0, 1, 1, 0},
-                  [](const auto& x, const auto& y) { mezzo::swap(x, y); });
+                  [](const auto& x, const auto& y) { tested::swap(x, y); });
     const number s = small_integer(x_type, 9) / 4.0;
     require_mixed("rot", x_type, y_type, {0.75, s, -conj(s), 0.75},
-                  [&](const auto& x, const auto& y) { rot(x, y, 0.75, s); });
+                  [&](const auto& x, const auto& y) { tested::rot(x, y, 0.75, s); });
     const std::int64_t flag = random_integer(-2, 1);
     const std::array<std::array<number, 4>, 4> by_flag{
         {{1, 0, 0, 1}, {2, 4, 3, 5}, {1, 4, 3, 1}, {2, 1, -1, 5}}};
     require_mixed("rotm", x_type, y_type, by_flag.at(flag + 2), [&](const auto& x, const auto& y) {
-      rotm(x, y, {static_cast<double>(flag), 2, 3, 4, 5});
+      tested::rotm(x, y, {static_cast<double>(flag), 2, 3, 4, 5});
     });
   });
 });
@@ -249,7 +255,7 @@ const check modified_givens("level 1: rotmg", [] {
     std::array y{random_real()};
     const double squares = (d1 * x[0] * x[0]) + (d2 * y[0] * y[0]);
     const mezzo::modified_rotation made = mezzo::rotmg(d1, d2, x[0], y[0]);
-    mezzo::rotm(x, y, made.h);
+    tested::rotm(x, y, made.h);
     require(is_near(x[0], made.x1, std::abs(made.x1)) &&
                 is_near(made.d1 * x[0] * x[0], squares, squares) &&
                 is_near(std::sqrt(made.d2) * y[0], 0, std::sqrt(squares)),

@@ -20,13 +20,13 @@ class workload {
   }
 
   [[nodiscard]] std::vector<float> run(bool transpose) const {
-    const mezzo::array c = matmul(transpose ? transposed(a_) : a_, b_.view());
+    const mezzo::array c = tested::matmul(transpose ? transposed(a_) : a_, b_.view());
     return {c.elements<float>().begin(), c.elements<float>().end()};
   }
 
   [[nodiscard]] int threads() const {
     mezzo::matmul_report ran;
-    std::ignore = matmul(a_, b_.view(), {.report = &ran});
+    std::ignore = tested::matmul(a_, b_.view(), {.report = &ran});
     return ran.threads;
   }
 
@@ -41,7 +41,7 @@ class workload {
   dense b_;
 };
 
-const check after_fork("runtime: products work after fork", [] {
+const check after_fork("runtime: products work after fork", where::on_the_host, [] {
   const workload work;
   require(work.threads() > 1, "the product is not threaded");
   const std::vector<float> before = work.run(false);

@@ -115,11 +115,13 @@ mezzo::matmul_report multiply(triples a, const dense& b, const dense& c, const p
       (with.how == form::direct ? a : a.transposed()).stored_as(with.a);
   const mezzo::sparse_matrix same_way = with.conjugate_a ? conjugated(stored) : stored;
   switch (with.how) {
-    case form::direct: matmul(same_way, b.view(), c.view(), options); break;
+    case form::direct: tested::matmul(same_way, b.view(), c.view(), options); break;
     case form::transposed:
-      matmul(with.conjugate_a ? adjoint(stored) : transposed(stored), b.view(), c.view(), options);
+      tested::matmul(with.conjugate_a ? adjoint(stored) : transposed(stored), b.view(), c.view(),
+                     options);
       break;
-    case form::dense_first: matmul(transposed(b.view()), same_way, transposed(c.view()), options);
+    case form::dense_first:
+      tested::matmul(transposed(b.view()), same_way, transposed(c.view()), options);
   }
   return ran;
 }

@@ -73,7 +73,7 @@ const check strategies("sparse, complex: packing, prefetching and streaming", []
       const std::string kernel =
           require_exact(a, {.width = width, .a = type, .b = type, .c = type, .b_layout = order})
               .kernel;
-      require(kernel.find(word) != std::string::npos, "'", kernel, "' is not ", word);
+      require(kernel.find(word) != std::string::npos || !on_host(), "'", kernel, "' is not ", word);
     };
     require_ran(ragged(500, 100, 30), 100, layout::offset, "packed");
     require_ran(ragged(300, 4000, 60), 75, layout::tight, "prefetching");
@@ -91,7 +91,7 @@ const check real_factors("sparse, complex: a real factor keeps the parts apart",
       b.fill([&](auto...) { return number(infinity, 1); });
       dense c(type, 1, width);
       c.fill([](auto...) { return number(0, 1); });
-      matmul(a.stored_as(dtype::f16), b.view(), c.view(), {.alpha = 3, .beta = 1});
+      tested::matmul(a.stored_as(dtype::f16), b.view(), c.view(), {.alpha = 3, .beta = 1});
       require(c.at(0, width - 1) == number(infinity, 7), name(type), " gives ", c.at(0, width - 1));
     }
   }
@@ -112,13 +112,13 @@ const check same_bits("sparse, complex: the bits do not depend on threads or lay
         dense b(type, a.columns, width);
         b.fill([](auto...) { return number{random_real(), random_real()}; });
         const dense first(dtype::cf32, a.rows, width);
-        matmul(stored, b.view(), first.view(), {.alpha = 0.3});
+        tested::matmul(stored, b.view(), first.view(), {.alpha = 0.3});
         mezzo::set_num_threads(static_cast<int>(random_integer(1, 5)));
         dense moved(type, a.columns, width, layout::column_major);
         moved.conjugate();
-        convert(b.view(), moved.view());
+        tested::convert(b.view(), moved.view());
         const dense again(dtype::cf32, a.rows, width, layout::reversed);
-        matmul(stored, moved.view(), again.view(), {.alpha = 0.3});
+        tested::matmul(stored, moved.view(), again.view(), {.alpha = 0.3});
         require_same(again, first, name(a_type), " times ", width, " columns of ", name(type));
       }
     }

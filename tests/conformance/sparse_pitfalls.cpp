@@ -12,8 +12,8 @@ using integers = std::vector<int>;
 
 void require_product(const mezzo::sparse_matrix& a, const std::vector<float>& x,
                      const std::vector<double>& wanted) {
-  require(std::ranges::equal(matmul(a, x, {.dtype = dtype::f32}).elements<float>(), wanted), "the ",
-          name(a.dtype()), " product is wrong");
+  require(std::ranges::equal(tested::matmul(a, x, {.dtype = dtype::f32}).elements<float>(), wanted),
+          "the ", name(a.dtype()), " product is wrong");
 }
 
 // Sums in f16 would stall at 2048, and in bf16 at 256.
@@ -29,7 +29,7 @@ const check hub_of_ones("pitfall: a hub row does not stall", [] {
         dense wanted(type, 1, width);
         wanted.fill([](auto...) { return length; });
         const dense c(type, 1, width);
-        matmul(a, ones.view(), c.view());
+        tested::matmul(a, ones.view(), c.view());
         require_same(c, wanted, name(type));
       }
     }
@@ -50,16 +50,16 @@ const check repeatable_transpose("pitfall: a transposed product is the same ever
     x.fill([](auto i, auto) { return i % 3 == 1 ? 1 : 8192; });
     const mezzo::sparse_matrix stored = a.stored_as(dtype::f16);
     const dense first(dtype::f32, 2, width);
-    matmul(transposed(stored), x.view(), first.view());
+    tested::matmul(transposed(stored), x.view(), first.view());
     require(first.get(1, 0) == 0 || first.get(1, 0) == 1, "one tile gives ", first.get(1, 0));
     for (int run = 0; run < 20; ++run) {
       mezzo::set_num_threads(1 + (run % 4));
       const dense again(dtype::f32, 2, width);
-      matmul(transposed(stored), x.view(), again.view());
+      tested::matmul(transposed(stored), x.view(), again.view());
       require_same(again, first, "run ", run);
     }
     const dense exact(dtype::f64, 2, width);
-    matmul(transposed(stored), x.view(), exact.view());
+    tested::matmul(transposed(stored), x.view(), exact.view());
     require(exact.get(0, 0) == tiles && exact.get(1, 0) == 1, "the f64 result is not exact");
   }
 });
@@ -96,12 +96,8 @@ const check short_offsets("pitfall: too few row offsets are refused", [] {
   const integers values{1, 1};
   const integers columns{0, 3};
   const integers offsets{0, 1, 2};
-  std::string message = "nothing was thrown";
-  try {
-    const mezzo::sparse_matrix a(mezzo::csr_view{{3, 4}, values, columns, offsets});
-  } catch (const mezzo::error& e) {
-    message = e.what();
-  }
+  const std::string message = refusal(
+      [&] { const mezzo::sparse_matrix a(mezzo::csr_view{{3, 4}, values, columns, offsets}); });
   require(message.find("need 4 entries") != std::string::npos, message);
 });
 

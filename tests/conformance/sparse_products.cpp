@@ -87,7 +87,7 @@ const check every_byte("sparse: every 8-bit value passes through", [] {
               static_cast<std::uint8_t*>(b.view().data()) + 256, 0);
     for (const dtype result : {type, dtype::f16, dtype::f32}) {
       const dense c(result, 4, 64);
-      matmul(identity.stored_as(type), b.view(), c.view());
+      tested::matmul(identity.stored_as(type), b.view(), c.view());
       dense wanted(result, 4, 64);
       wanted.fill([&](auto i, auto j) { return 0.0 + b.get(i, j); });
       require_same(c, wanted, name(type), " to ", name(result));
@@ -117,7 +117,7 @@ const check alpha_zero("sparse: with alpha zero the operands are not read", [] {
       if (beta != 0) c.fill([](auto i, auto j) { return static_cast<double>(i + j); });
       dense wanted(dtype::f16, a.rows, width);
       wanted.fill([&](auto i, auto j) { return beta * static_cast<double>(i + j); });
-      matmul(a.stored_as(dtype::f16), nans.view(), c.view(), {.alpha = 0, .beta = beta});
+      tested::matmul(a.stored_as(dtype::f16), nans.view(), c.view(), {.alpha = 0, .beta = beta});
       require_same(c, wanted, width, " columns, beta ", beta);
       c.require_guards_intact();
     }
@@ -162,7 +162,8 @@ const check vectors("sparse: vectors", [] {
   x.fill([](auto i, auto) { return static_cast<double>(i - 8); });
   const mezzo::const_view as_vector(x.view().data(), dtype::bf16, {17}, {x.view().strides()[0]});
   const std::vector<double> wanted = reference_product(a, x);
-  for (const auto& y : {matmul(stored, as_vector), matmul(as_vector, transposed(stored))}) {
+  for (const auto& y :
+       {tested::matmul(stored, as_vector), tested::matmul(as_vector, transposed(stored))}) {
     require(y.shape() == mezzo::dims{30} && y.dtype() == dtype::f32, "the shape or type is wrong");
     require(std::ranges::equal(y.elements<float>(), wanted), "the values are wrong");
   }
@@ -174,12 +175,13 @@ const check broadcast("sparse: a dense operand with zero strides", [] {
   dense b(dtype::f32, 12, 40);
   b.fill([](auto...) { return 3; });
   const mezzo::array c =
-      matmul(a.stored_as(dtype::f16), mezzo::const_view(&three, {12, 40}, {0, 0}));
+      tested::matmul(a.stored_as(dtype::f16), mezzo::const_view(&three, {12, 40}, {0, 0}));
   require(std::ranges::equal(c.elements<float>(), reference_product(a, b)), "the values are wrong");
 });
 
 const check strategies("sparse: packing, prefetching and streaming", [] {
   const auto require_ran = [](const mezzo::matmul_report& ran, const std::string& word) {
+    if (!on_host()) return;
     require(ran.kernel.find(word) != std::string::npos, "'", ran.kernel, "' is not ", word);
     require(ran.threads > 1, "it ran on one thread");
   };
@@ -210,7 +212,7 @@ const check rounding("sparse: results round to nearest even", [] {
         triples a{rows, rows};
         for (std::int64_t i = 0; i < rows; ++i) a.add(i, i, factor);
         const dense c(type, rows, width);
-        matmul(a.stored_as(dtype::f32), b.view(), c.view());
+        tested::matmul(a.stored_as(dtype::f32), b.view(), c.view());
         dense wanted(type, rows, width);
         wanted.fill(
             [&](auto i, auto j) { return round_to(dtype::f32, 0.0 + (factor * b.get(i, j))); });
@@ -234,10 +236,10 @@ const check special_values("sparse: infinity and NaN reach only their own result
       dense wanted(type, 4, width);
       wanted.fill([&](auto i, auto j) { return sums[(i * width) + j]; });
       const dense c(type, 4, width);
-      matmul(a.stored_as(dtype::f32), b.view(), c.view());
+      tested::matmul(a.stored_as(dtype::f32), b.view(), c.view());
       require_same(c, wanted, name(type), ", ", width, " columns");
       const double nan = a.values.back();
-      matmul(a.stored_as(dtype::f16), b.view(), c.view(), {.alpha = nan});
+      tested::matmul(a.stored_as(dtype::f16), b.view(), c.view(), {.alpha = nan});
       wanted.fill([&](auto...) { return nan; });
       require_same(c, wanted, name(type), ", ", width, " columns, with a NaN for alpha");
     }
@@ -255,7 +257,7 @@ const check wide_sums("sparse: any f64 makes the sums f64", [] {
       dense b(type(1), 3, width);
       b.fill([](auto i, auto) { return i == 1 ? 1 : 1024; });
       const dense c(type(2), 1, width);
-      matmul(a.stored_as(type(0)), b.view(), c.view());
+      tested::matmul(a.stored_as(type(0)), b.view(), c.view());
       require(c.get(0, width - 1) == 0x1p-10, "operand ", wide, " gives ", c.get(0, width - 1));
     }
   }
@@ -271,7 +273,7 @@ const check error_bound("sparse: real values are within the error bound", [] {
       dense b(type, a.columns, width);
       b.fill([](auto...) { return random_real(); });
       const dense c(type, a.rows, width);
-      matmul(a.stored_as(type), b.view(), c.view());
+      tested::matmul(a.stored_as(type), b.view(), c.view());
       const std::vector<double> exact = reference_product(a, b);
       b.fill([&](auto i, auto j) { return std::abs(b.get(i, j)); });
       const std::vector<double> total = reference_product(sizes, b);
@@ -301,13 +303,13 @@ const check same_bits("sparse: the bits do not depend on threads or layout", [] 
       dense b(type, a.columns, width);
       b.fill([](auto...) { return random_real(); });
       const dense first(wide, a.rows, width);
-      matmul(stored, b.view(), first.view(), {.alpha = 0.3});
+      tested::matmul(stored, b.view(), first.view(), {.alpha = 0.3});
       for (const layout order : {layout::offset, layout::column_major, layout::reversed}) {
         mezzo::set_num_threads(static_cast<int>(random_integer(1, 5)));
         const dense moved(type, a.columns, width, order);
-        convert(b.view(), moved.view());
+        tested::convert(b.view(), moved.view());
         const dense again(wide, a.rows, width, order);
-        matmul(stored, moved.view(), again.view(), {.alpha = 0.3});
+        tested::matmul(stored, moved.view(), again.view(), {.alpha = 0.3});
         require_same(again, first, name(type), ", ", width, " columns, ", order);
       }
     }

@@ -37,9 +37,9 @@ void require_model(const mezzo::sparse_matrix& a, const product_case& with,
   model_product(a, with.conjugate_a, b, wanted, options);
   const mezzo::sparse_matrix left = with.conjugate_a ? conjugated(a) : a;
   if (with.how == form::dense_first) {
-    matmul(transposed(b.view()), transposed(left), transposed(c.view()), options);
+    tested::matmul(transposed(b.view()), transposed(left), transposed(c.view()), options);
   } else {
-    matmul(left, b.view(), c.view(), options);
+    tested::matmul(left, b.view(), c.view(), options);
   }
   require_same(c, wanted, name(a.dtype()), " times ", with.width, " columns of ", with.b_layout,
                " ", name(with.b), " to ", with.c_layout, " ", name(with.c), ", alpha ", with.alpha,

@@ -16,7 +16,7 @@ void require_bound(const triples& exact, const mezzo::sparse_matrix& a, std::int
   dense x(dtype::f32, exact.columns, width);
   x.fill([](auto...) { return std::copysign(random_integer(64, 255), random_real()) / 128; });
   const dense y(result_type(a.dtype(), dtype::f32), exact.rows, width);
-  matmul(a, x.view(), y.view());
+  tested::matmul(a, x.view(), y.view());
   for (std::int64_t j = 0; j < width; ++j) {
     std::vector<number> wanted(exact.rows);
     std::vector<double> sizes(exact.rows);
@@ -76,7 +76,7 @@ const check lost_rows("pitfall: one scale does not hide a lost row", [] {
   triples diagonal{2, 2};
   diagonal.add(0, 0, 1e9);
   diagonal.add(1, 1, 1e-12);
-  const mezzo::array y = matmul(diagonal.stored_as(dtype::f16), std::vector<float>{1, 1});
+  const mezzo::array y = tested::matmul(diagonal.stored_as(dtype::f16), std::vector<float>{1, 1});
   for (int i = 0; i < 2; ++i) {
     const double got = y.elements<float>()[i];
     require(std::abs((got / diagonal.values[i]) - 1) <= 0x1p-11, "row ", i, " is ", got);
@@ -105,7 +105,7 @@ const check intermediates("scaling: nothing overflows or flushes unless the prod
       wanted.fill([&](auto i, auto) { return i == 0 ? std::ldexp(1.5, of_a + of_x) : 3; });
       for (const auto reduce : {mezzo::aggregation::sum, mezzo::aggregation::max}) {
         const dense y(dtype::f32, 2, width);
-        matmul(one.stored_as(dtype::f16), x.view(), y.view(), {.reduce = reduce});
+        tested::matmul(one.stored_as(dtype::f16), x.view(), y.view(), {.reduce = reduce});
         require_same(y, wanted, "2^", of_a, " times 2^", of_x);
       }
     }
@@ -123,8 +123,8 @@ const check as_f32("scaling: a product has the bits of the same values stored as
       x.fill([](auto...) { return random_real(); });
       const dense got(result_type(type, dtype::f32), a.rows(), width);
       const dense wanted(result_type(type, dtype::f32), a.rows(), width);
-      matmul(a, x.view(), got.view());
-      matmul(wide, x.view(), wanted.view());
+      tested::matmul(a, x.view(), got.view());
+      tested::matmul(wide, x.view(), wanted.view());
       require_same(got, wanted, name(type), " at width ", width);
     }
   }

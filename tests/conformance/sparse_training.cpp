@@ -59,9 +59,9 @@ void require_reduction(const mezzo::sparse_matrix& a, aggregation reduce,
   if (reduce != aggregation::mean && with.how != form::dense_first)
     options.winners = winners.view();
   if (with.how == form::dense_first) {
-    matmul(transposed(b.view()), transposed(a), transposed(c.view()), options);
+    tested::matmul(transposed(b.view()), transposed(a), transposed(c.view()), options);
   } else {
-    matmul(a, b.view(), c.view(), options);
+    tested::matmul(a, b.view(), c.view(), options);
   }
 
   const listing entries(a);
@@ -120,7 +120,7 @@ void require_samples(const mezzo::sparse_matrix& a, const product_case& with) {
   x.fill(small_integer);
   y.fill(small_integer);
   const mezzo::view vector(out.view().data(), with.c, {a.nnz()}, {out.view().strides()[0]});
-  sddmm(a, x.view(), y.view(), with.conjugate_c ? conjugated(vector) : vector);
+  tested::sddmm(a, x.view(), y.view(), with.conjugate_c ? conjugated(vector) : vector);
 
   const listing entries(a);
   dense wanted(with.c, a.nnz(), 1);
@@ -175,7 +175,7 @@ const check sample_infinity("sddmm: an infinity in a ragged end is counted once"
     const std::vector<float> x(width, 1);
     const std::vector<float> y(width, std::numeric_limits<float>::infinity());
     const mezzo::array out =
-        sddmm(one.stored_as(dtype::f16), {x.data(), {1, width}}, {y.data(), {1, width}});
+        tested::sddmm(one.stored_as(dtype::f16), {x.data(), {1, width}}, {y.data(), {1, width}});
     require(out.elements<float>()[0] == infinity, "width ", width, " gives ",
             out.elements<float>()[0]);
   }
@@ -187,8 +187,8 @@ void require_same_products(const mezzo::sparse_matrix& a, const mezzo::sparse_ma
     x.fill([](auto...) { return random_real(); });
     const dense first(dtype::f32, got.rows(), 5);
     const dense second(dtype::f32, got.rows(), 5);
-    matmul(got, x.view(), first.view());
-    matmul(wanted, x.view(), second.view());
+    tested::matmul(got, x.view(), first.view());
+    tested::matmul(wanted, x.view(), second.view());
     require_same(first, second, name(a.dtype()), a.scaled() ? ", scaled" : "");
   }
 }

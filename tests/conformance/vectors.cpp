@@ -10,20 +10,21 @@ namespace {
 
 using namespace mezzo::cl;
 
-const check converted("vectors: convert takes a span as it is, and leaves padding alone", [] {
-  std::vector<float3> from(1000);
-  for (float3& v : from) v = float3(random_real(), random_real(), random_real());
-  for (const auto mode : {mezzo::rounding::nearest_even, mezzo::rounding::stochastic}) {
-    std::vector<half4> to(from.size(), -77);
-    mezzo::convert(from, mezzo::view_as<half3>(to), {mode, false, 9});
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      const half4 wanted(mezzo::convert<half3>(from[i], {mode, false, 9}, i), -77);
-      require(all(to[i] == wanted), "row ", i, " is ", to[i], " but should be ", wanted);
-    }
-  }
-});
+const check converted(
+    "vectors: convert takes a span as it is, and leaves padding alone", where::on_the_host, [] {
+      std::vector<float3> from(1000);
+      for (float3& v : from) v = float3(random_real(), random_real(), random_real());
+      for (const auto mode : {mezzo::rounding::nearest_even, mezzo::rounding::stochastic}) {
+        std::vector<half4> to(from.size(), -77);
+        mezzo::convert(from, mezzo::view_as<half3>(to), {mode, false, 9});
+        for (std::size_t i = 0; i < from.size(); ++i) {
+          const half4 wanted(mezzo::convert<half3>(from[i], {mode, false, 9}, i), -77);
+          require(all(to[i] == wanted), "row ", i, " is ", to[i], " but should be ", wanted);
+        }
+      }
+    });
 
-const check multiplied("vectors: a product takes and fills spans", [] {
+const check multiplied("vectors: a product takes and fills spans", where::on_the_host, [] {
   const std::vector values{2, 1, 3};
   const std::vector columns{0, 2, 1};
   const std::vector offsets{0, 2, 3};
@@ -55,10 +56,11 @@ void require_scalar_results() {
 }
 
 // Here, so that the emulated processors run it too.
-const check in_registers("vectors: narrow lanes give what their scalars do", [] {
-  require_scalar_results<half8>();
-  require_scalar_results<mezzo::vec<mezzo::bf16, 8>>();
-});
+const check in_registers("vectors: narrow lanes give what their scalars do", where::on_the_host,
+                         [] {
+                           require_scalar_results<half8>();
+                           require_scalar_results<mezzo::vec<mezzo::bf16, 8>>();
+                         });
 
 }  // namespace
 }  // namespace conformance

@@ -36,7 +36,17 @@ TEST(instruction_sets, refuse_an_unknown_name) {
 
 TEST(devices, are_listed_when_one_is_unknown) {
   EXPECT_EQ(parse_device("cpu"), devices().front());
-  EXPECT_TRUE(refuses([] { parse_device("cuda:9"); }, "no device 'cuda:9'; this build has cpu"));
+  EXPECT_TRUE(refuses([] { parse_device("cuda:9"); }, "no device 'cuda:9'"));
+  for (const char* text : {"gpu", "cuda:", "cuda:0x", "cpu:1", ""}) {
+    EXPECT_TRUE(refuses([&] { parse_device(text); }, "; the devices are cpu")) << text;
+  }
+}
+
+TEST(streams, on_the_host_have_nothing_to_wait_for) {
+  const stream host({});
+  const stream_scope scope(host);
+  EXPECT_TRUE(host.record().done());
+  EXPECT_EQ(asum(to(std::vector{1.0F, -2.0F}, host.device())), 3);
 }
 
 TEST(float_mode, subnormals_survive_a_caller_who_flushes_them) {

@@ -1,0 +1,97 @@
+// The order of work on a device. A call whose operands are on a GPU joins the calling thread's
+// current stream for that GPU, and returns without waiting. Calls on host memory need no stream.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include <mezzo/device.hpp>
+#include <mezzo/dtype.hpp>
+#include <mezzo/export.hpp>
+#include <mezzo/view.hpp>
+
+namespace mezzo {
+
+namespace core {
+class backend;
+class marker;
+}  // namespace core
+
+/// The work that a stream had been given at some moment. The default is no work.
+class MEZZO_API event {
+ public:
+  [[nodiscard]] bool done() const;
+  void synchronize() const;
+
+ private:
+  friend class stream;
+
+  std::shared_ptr<const core::marker> marker_;
+};
+
+struct stream_options {
+  /// Work that needs more scratch memory than this is cut into pieces, as far as it can be.
+  std::int64_t scratch_bytes = std::int64_t{256} << 20;
+};
+
+/// A device, its queue and its scratch memory. Copies share them, and any thread may use them.
+/// Destroying the last copy waits for the device, and frees memory that graphs captured on it use.
+class MEZZO_API stream {
+ public:
+  /// A new queue, whose work is ordered with no other's.
+  explicit stream(mezzo::device where, const stream_options& options = {});
+
+  /// Uses the caller's `cudaStream_t`, which must be valid whenever this stream is used or current.
+  [[nodiscard]] static stream borrow(mezzo::device where, void* handle,
+                                     const stream_options& options = {});
+
+  /// That of this thread's innermost `stream_scope` for the device, or else the device's default.
+  /// On CUDA that is the legacy default stream.
+  [[nodiscard]] static stream current(mezzo::device where);
+
+  /// Moving copies too, so that no stream is ever left without a queue.
+  stream(const stream&) = default;
+  stream& operator=(const stream&) = default;
+  ~stream() = default;
+
+  [[nodiscard]] mezzo::device device() const;
+
+  /// The `cudaStream_t`. It is null on the host.
+  [[nodiscard]] void* handle() const;
+
+  /// Whether its work is being recorded in a CUDA graph.
+  [[nodiscard]] bool capturing() const;
+
+  /// Returns when all of its work is done.
+  void synchronize() const;
+
+  [[nodiscard]] event record() const;
+
+  /// Later work on this stream starts after the event's. The host does not wait.
+  void wait(const event& earlier) const;
+
+ private:
+  friend class stream_scope;
+
+  explicit stream(std::shared_ptr<const core::backend> backend) : backend_(std::move(backend)) {}
+
+  std::shared_ptr<const core::backend> backend_;
+};
+
+/// Returns room for a row-major array, aligned to its elements and ready in the stream's order; or
+/// null, to leave it to Mezzo.
+using array_allocator = std::function<std::shared_ptr<void>(dtype, const dims&)>;
+
+/// Makes a stream current on this thread, for its device, until the end of the scope.
+class MEZZO_API stream_scope {
+ public:
+  /// With an allocator, that gives the memory of each new array on the device.
+  explicit stream_scope(const stream& chosen, array_allocator allocator = {});
+  stream_scope(const stream_scope&) = delete;
+  stream_scope& operator=(const stream_scope&) = delete;
+  ~stream_scope();
+};
+
+}  // namespace mezzo

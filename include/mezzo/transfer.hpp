@@ -1,0 +1,22 @@
+// Moves arrays and sparse matrices between devices. Nothing else does.
+#pragma once
+
+#include <mezzo/array.hpp>
+#include <mezzo/device.hpp>
+#include <mezzo/export.hpp>
+#include <mezzo/sparse_matrix.hpp>
+#include <mezzo/view.hpp>
+
+namespace mezzo {
+
+/// Copies between two arrays of one shape and dtype, in any layouts and on any devices. If the
+/// devices differ, it follows the work on their current streams, and is done when it returns.
+MEZZO_API void transfer(const const_view& from, const view& into);
+
+/// The same into a new row-major array.
+[[nodiscard]] MEZZO_API array to(const const_view& x, device where);
+
+/// The same matrix on another device. It shares what `a` holds on the host.
+[[nodiscard]] MEZZO_API sparse_matrix to(const sparse_matrix& a, device where);
+
+}  // namespace mezzo

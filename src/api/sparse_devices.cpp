@@ -1,0 +1,86 @@
+// Puts sparse matrices on devices, and brings them back.
+#include <utility>
+
+#include <mezzo/convert.hpp>
+#include <mezzo/transfer.hpp>
+
+#include "api/devices.hpp"
+#include "api/sparse_access.hpp"
+
+namespace mezzo {
+
+const sparse::resident_plan& sparse_access::resident_plan(const sparse_matrix& a) {
+  const sparse_matrix::storage& held = *a.storage_;
+  return held.resident_places->planned(*held.places, a.transposed_, api::backend_for(held.where));
+}
+
+sparse::resident_matrix sparse_access::resident(const sparse_matrix& a) {
+  const sparse_matrix::storage& held = *a.storage_;
+  const core::backend& device = api::backend_for(held.where);
+  if (!held.only_on_device) {
+    const sparse::resident_values& uploaded =
+        held.uploaded[a.transposed_ ? 1 : 0].get([&] { return upload(values(a), device); });
+    return {resident_plan(a), uploaded, nullptr};
+  }
+  // A graph may rewrite these values, so their transpose cannot be kept.
+  const auto* sources = a.transposed_ == held.given_transposed
+                            ? nullptr
+                            : &held.resident_places->sources(*held.places, a.transposed_, device);
+  if (held.only_on_device->ready) device.wait(*held.only_on_device->ready);
+  return {resident_plan(a), *held.only_on_device, sources};
+}
+
+sparse_matrix sparse_access::with_resident_values(const sparse_matrix& a, const const_view& values,
+                                                  bool may_scale) {
+  const sparse_matrix::storage& held = *a.storage_;
+  const core::backend& device = api::backend_for(held.where);
+  const std::int64_t bytes = values.size() * size_of(values.dtype());
+  sparse::resident_values copied{values.dtype(), {device.allocate(bytes), bytes}};
+  convert(values, view(copied.stored.memory.get(), copied.type, values.shape(), {1}, held.where));
+  if (!device.capturing()) copied.ready = device.mark();
+
+  sparse_matrix result;
+  result.transposed_ = a.transposed_;
+  result.storage_.reset(new sparse_matrix::storage{
+      .places = held.places,
+      .given_transposed = a.transposed_,
+      .may_scale = may_scale,
+      .host = std::shared_ptr<host_values>(new host_values{{{copied.type, {}}, 0, 0}, true}),
+      .where = held.where,
+      .resident_places = held.resident_places,
+      .only_on_device = std::move(copied)});
+  return result;
+}
+
+sparse_matrix sparse_access::brought_home(const sparse_matrix& a) {
+  const sparse_matrix::storage& held = *a.storage_;
+  if (!held.only_on_device) return a;
+  const sparse::resident_values& values = *held.only_on_device;
+  if (values.ready) values.ready->synchronize();
+  sparse_matrix given = a;
+  given.transposed_ = held.given_transposed;
+  sparse_matrix result = a;
+  result.storage_ =
+      given
+          .with_values({values.stored.data(), values.type, {a.nnz()}, {1}, held.where},
+                       {.device = device{}})
+          .storage_;
+  return result;
+}
+
+sparse_matrix sparse_access::moved(const sparse_matrix& a, device where,
+                                   std::shared_ptr<const sparse::resident_pattern> places) {
+  if (a.device() == where) return a;
+  api::platform_for(where);
+  sparse_matrix result = brought_home(a);
+  const sparse_matrix::storage& held = *result.storage_;
+  if (!places && !where.is_host()) places = std::make_shared<sparse::resident_pattern>();
+  result.storage_.reset(new sparse_matrix::storage{
+      held.places, held.given_transposed, held.may_scale, held.host, where, std::move(places)});
+  if (!where.is_host()) resident(result);
+  return result;
+}
+
+sparse_matrix to(const sparse_matrix& a, device where) { return sparse_access::moved(a, where); }
+
+}  // namespace mezzo

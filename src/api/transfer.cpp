@@ -1,0 +1,82 @@
+#include "api/transfer.hpp"
+
+#include <mezzo/convert.hpp>
+#include <mezzo/transfer.hpp>
+
+#include "api/checks.hpp"
+#include "api/devices.hpp"
+#include "core/fail.hpp"
+
+namespace mezzo {
+namespace {
+
+/// Whether its bytes are those of a new array with the same elements.
+bool is_plain(const const_view& v) {
+  const dims strides = row_major_strides(v.shape());
+  for (int axis = 0; axis < v.rank(); ++axis) {
+    if (v.shape()[axis] > 1 && v.strides()[axis] != strides[axis]) return false;
+  }
+  return !v.is_conjugated();
+}
+
+/// Room for the same elements, laid out plainly. It is not an array, and so never the caller's
+/// allocator's.
+struct plain_room {
+  plain_room(const const_view& like, device where)
+      : memory(api::backend_for(where).allocate(like.size() * size_of(like.dtype()))),
+        elements(memory.get(), like.dtype(), like.shape(), row_major_strides(like.shape()), where) {
+  }
+
+  core::device_memory memory;
+  view elements;
+};
+
+/// Both are plain, and not empty.
+void move_bytes(const const_view& from, const view& into) {
+  const std::int64_t bytes = from.size() * size_of(from.dtype());
+  void* host = into.data();
+  std::optional<plain_room> between;
+  if (!from.device().is_host()) {
+    if (!into.device().is_host()) host = between.emplace(from, device{}).elements.data();
+    api::backend_for(from.device()).download(from.data(), host, bytes);
+  }
+  if (into.device().is_host()) return;
+  api::backend_for(into.device()).upload(between ? host : from.data(), into.data(), bytes);
+}
+
+}  // namespace
+
+void transfer(const const_view& from, const view& into) {
+  if (from.dtype() != into.dtype()) {
+    core::fail<error_kind::type>("transfer: the input is ", from.dtype(), " but the output is ",
+                                 into.dtype(), "; convert it first");
+  }
+  if (from.shape() != into.shape()) {
+    core::fail("transfer: the input is ", from.shape(), " but the output is ", into.shape());
+  }
+  api::check_addressable("transfer", "the input", from);
+  api::check_writable("transfer", "the output", into);
+  if (from.device() == into.device()) return convert(from, into);
+  if (from.size() == 0) return;
+
+  std::optional<plain_room> source;
+  std::optional<plain_room> target;
+  if (!is_plain(from)) convert(from, source.emplace(from, from.device()).elements);
+  if (!is_plain(into)) target.emplace(into, into.device());
+  move_bytes(source ? source->elements : from, target ? target->elements : into);
+  if (!target) return;
+  convert(target->elements, into);
+  api::backend_for(into.device()).synchronize();
+}
+
+array to(const const_view& x, device where) {
+  array result(x.dtype(), x.shape(), where);
+  transfer(x, result);
+  return result;
+}
+
+api::on_host::on_host(const const_view& v) : view_(v) {
+  if (!v.device().is_host()) view_ = copy_.emplace(to(v, device{}));
+}
+
+}  // namespace mezzo

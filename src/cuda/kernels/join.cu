@@ -1,0 +1,66 @@
+// Joins the runs of long rows. A thread takes two columns of one join.
+#include <cstdint>
+
+#include "cuda/kernels/rows.cuh"
+#include "cuda/kernels/threads.cuh"
+#include "cuda/kernels/totals.cuh"
+
+namespace mezzo::cuda::kernels {
+namespace {
+
+constexpr int fan_in = sparse::join::fan_in;
+
+/// A binary tree, in which absent sums are -0.
+template <class Real>
+__device__ Real sum_of(const Real* first, std::int64_t step, int count) {
+  pack<Real, fan_in> sums;
+#pragma unroll
+  for (int i = 0; i < fan_in; ++i) sums[i] = i < count ? first[i * step] : -Real{0};
+#pragma unroll
+  for (int apart = 1; apart < fan_in; apart *= 2) {
+#pragma unroll
+    for (int i = 0; i < fan_in; i += 2 * apart) sums[i] += sums[i + apart];
+  }
+  return sums[0];
+}
+
+template <class Real>
+__device__ int best_of(const Real* first, std::int64_t step, int count) {
+  int best = 0;
+  for (int i = 1; i < count; ++i) best = beats(first[i * step], first[best * step]) ? i : best;
+  return best;
+}
+
+template <class Real>
+__global__ void __launch_bounds__(block_threads)
+    join_kernel(const __grid_constant__ join_arguments with) {
+  const row_results& out = with.out;
+  const int pairs = (out.numbers + 1) / 2;
+  if (thread_number() / pairs >= with.count) return;
+  const sparse::join job = with.joins[thread_number() / pairs];
+  const int first = 2 * static_cast<int>(thread_number() % pairs);
+  const std::int64_t step = with.slots_apart * out.partial_step;
+  const auto count = static_cast<int>(job.sums);
+  pack<Real, 2> totals{};
+#pragma unroll
+  for (int i = 0; i < 2; ++i) {
+    if (first + i >= out.numbers) continue;
+    const std::int64_t start = (std::int64_t{job.slot} * out.partial_step) + first + i;
+    Real* sums = static_cast<Real*>(out.partials) + start;
+    const std::int64_t best = out.reduce.selects ? best_of(sums, step, count) * step : 0;
+    totals[i] = out.reduce.selects ? sums[best] : sum_of(sums, step, count);
+    sums[0] = totals[i];
+    if (out.winners == nullptr) continue;
+    out.partial_winners[start] = out.partial_winners[start + best];
+    if (job.row_length > 0) write_winner(out, job.row, first + i, out.partial_winners[start]);
+  }
+  if (job.row_length > 0) write_row<Real, Real, 2>(out, job.row, job.row_length, first, totals);
+}
+
+}  // namespace
+
+cudaError_t join(const grid& on, const join_arguments& arguments, bool wide) {
+  return launch(wide ? join_kernel<double> : join_kernel<float>, on, arguments);
+}
+
+}  // namespace mezzo::cuda::kernels

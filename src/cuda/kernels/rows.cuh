@@ -1,0 +1,50 @@
+// Writes the finished rows of a sparse product.
+#pragma once
+
+#include <cstdint>
+
+#include "cuda/kernels/packs.cuh"
+
+namespace mezzo::cuda::kernels {
+
+/// For any type, layout and scalars. It is a call, so that its many branches are compiled once.
+template <class Real, int N>
+__device__ __noinline__ void deliver(const destination& to, place at, pack<Real, N> sums) {
+  store<Real, N>(to.y, at, updated<Real, N>(to, at, sums));
+}
+
+/// Turns the totals of a row's terms into its result. C is quickest if it has the type T or Real.
+template <class T, class Real, int N>
+__device__ void write_row(const row_results& out, sparse::index row, sparse::index length,
+                          int first, pack<Real, N> totals) {
+  if (out.reduce.selects) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) totals[i] = length > 0 ? totals[i] * out.reduce.sign : 0;
+  } else if (out.reduce.averages && length > 0) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) totals[i] /= static_cast<Real>(length);
+  }
+  const operand& c = out.to.y;
+  const bool as_b = c.part == dtype_of<T>;
+  if (!out.plain || first + N > out.numbers || (!as_b && c.part != dtype_of<Real>)) {
+    return deliver<Real, N>(out.to, {0, row, first, before<N>(first, out.numbers)}, totals);
+  }
+#pragma unroll
+  for (int i = 0; i < N; ++i) totals[i] *= parts_of<Real>(out.to.alpha)[0];
+  std::byte* start = c.data + (row * c.row_step);
+  if (as_b) {
+    stored_pack<T, N>::narrowed(totals).write(start + (first * sizeof(T)));
+  } else {
+    stored_pack<Real, N>::narrowed(totals).write(start + (first * sizeof(Real)));
+  }
+}
+
+__device__ inline void write_winner(const row_results& out, sparse::index row, int column,
+                                    std::int64_t position) {
+  if (out.winners == nullptr || column >= out.numbers) return;
+  std::byte* address =
+      out.winners + (row * out.winners_row_step) + (column * out.winners_column_step);
+  *reinterpret_cast<std::int64_t*>(address) = position;
+}
+
+}  // namespace mezzo::cuda::kernels

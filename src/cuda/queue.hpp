@@ -1,0 +1,114 @@
+// A CUDA stream with its memory. `platform.cpp` adds the operations.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/float_mode.hpp"
+#include "core/memory.hpp"
+#include "cuda/gpu.hpp"
+#include "cuda/runtime.hpp"
+
+namespace mezzo::cuda {
+
+class queue : public core::backend {
+ public:
+  /// With no handle, it makes a stream of its own.
+  queue(const gpu& device, std::optional<void*> handle, const stream_options& options);
+  queue(const queue&) = delete;
+  queue& operator=(const queue&) = delete;
+  ~queue() override;
+
+  [[nodiscard]] device where() const final { return {device_kind::cuda, gpu_.index()}; }
+  [[nodiscard]] void* handle() const final { return stream_; }
+
+  [[nodiscard]] core::device_memory allocate(std::int64_t bytes) const final;
+  void clear(void* memory, std::int64_t bytes) const final;
+  void upload(const void* host, void* memory, std::int64_t bytes) const final;
+  void download(const void* memory, void* host, std::int64_t bytes) const final;
+
+  void synchronize() const final;
+  [[nodiscard]] bool capturing() const final;
+  [[nodiscard]] std::shared_ptr<const core::marker> mark() const final;
+  void wait(const core::marker& earlier) const final;
+
+  /// Throws if a graph is being captured, which waiting would spoil.
+  void check_may_wait() const;
+
+ private:
+  friend class session;
+
+  /// Memory that one call after another uses.
+  struct reused {
+    core::device_memory memory;
+    std::int64_t bytes = 0;
+    bool in_a_graph = false;
+  };
+
+  std::byte* reserve(reused& room, std::int64_t bytes) const;
+  static void release(const gpu& device, void* memory, gpu::usage made, bool pooled) noexcept;
+
+  const gpu& gpu_;
+  std::uint64_t id_;
+  cudaStream_t stream_ = nullptr;
+  bool owns_stream_;
+  std::int64_t scratch_budget_;
+  std::thread::id maker_ = std::this_thread::get_id();
+
+  mutable std::recursive_mutex busy_;
+  mutable reused scratch_;
+  mutable reused workspace_;
+  /// A graph may be replayed at any time, so what it may use is kept as long as the stream.
+  mutable std::vector<core::device_memory> kept_for_graphs_;
+};
+
+/// One call's hold on a queue, with its device current.
+class session {
+ public:
+  explicit session(const queue& held);
+
+  [[nodiscard]] const queue& memory() const { return queue_; }
+  [[nodiscard]] const gpu& device() const { return queue_.gpu_; }
+  [[nodiscard]] cudaStream_t stream() const { return queue_.stream_; }
+  [[nodiscard]] std::int64_t scratch_budget() const { return queue_.scratch_budget_; }
+
+  /// Aligned to `scratch_alignment`. Each request reuses the room of the last.
+  [[nodiscard]] std::byte* scratch(std::int64_t bytes) const {
+    return queue_.reserve(queue_.scratch_, bytes);
+  }
+  /// The same, but apart, for cuBLAS.
+  [[nodiscard]] std::byte* workspace(std::int64_t bytes) const {
+    return queue_.reserve(queue_.workspace_, bytes);
+  }
+
+  static constexpr std::int64_t scratch_alignment = 256;
+
+ private:
+  const queue& queue_;
+  std::scoped_lock<std::recursive_mutex> lock_;
+  using_device current_;
+  core::default_float_mode mode_;
+};
+
+/// Lays out the parts of one request for scratch.
+class scratch_layout {
+ public:
+  /// Returns the offset of the new part.
+  std::int64_t add(std::int64_t bytes) {
+    return std::exchange(bytes_, bytes_ + core::round_up(bytes, session::scratch_alignment));
+  }
+  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+
+ private:
+  std::int64_t bytes_ = 0;
+};
+
+}  // namespace mezzo::cuda

@@ -1,0 +1,44 @@
+// Small guards round the CUDA runtime.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <string_view>
+
+namespace mezzo::cuda {
+
+/// Throws mezzo::error, with `what` in the message, unless the status is success.
+void check(cudaError_t status, std::string_view what);
+
+/// Makes a device current until the end of the scope. If that fails, so will the next call.
+class using_device {
+ public:
+  explicit using_device(int index) noexcept
+      : changed_(cudaGetDevice(&callers_) == cudaSuccess && callers_ != index) {
+    if (changed_) cudaSetDevice(index);
+  }
+  using_device(const using_device&) = delete;
+  using_device& operator=(const using_device&) = delete;
+  ~using_device() {
+    if (changed_) cudaSetDevice(callers_);
+  }
+
+ private:
+  int callers_ = 0;
+  bool changed_;
+};
+
+/// Lets this thread allocate, and ask after events, without spoiling a graph that is being
+/// captured.
+class beside_capture {
+ public:
+  beside_capture() noexcept { cudaThreadExchangeStreamCaptureMode(&other_); }
+  beside_capture(const beside_capture&) = delete;
+  beside_capture& operator=(const beside_capture&) = delete;
+  ~beside_capture() { cudaThreadExchangeStreamCaptureMode(&other_); }
+
+ private:
+  cudaStreamCaptureMode other_ = cudaStreamCaptureModeRelaxed;
+};
+
+}  // namespace mezzo::cuda

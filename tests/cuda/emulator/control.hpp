@@ -1,0 +1,42 @@
+// The emulator as tests see it.
+//
+// It has two GPUs. Their memory is the host's, and starts as NaNs. Work on a stream is put off
+// until something waits for it, so a missing wait, or the host reading device memory, gives a wrong
+// result.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace emulator {
+
+struct options {
+  std::int64_t memory_bytes = std::int64_t{8} << 30;
+  bool ignore_barriers = false;
+  bool has_fp8_algorithms = true;
+};
+
+options& settings();
+
+struct counts {
+  std::int64_t allocations = 0;
+  std::int64_t waits = 0;  ///< By the host.
+  std::int64_t bytes_in_use = 0;
+};
+
+counts counted();
+
+/// What a kernel or cuBLAS call did wrong. Until this is called, each wait fails, as on a GPU.
+std::string take_fault();
+
+// These are for the emulator's own parts.
+
+cudaError_t launch(cudaStream_t stream, dim3 blocks, dim3 threads, std::function<void()> kernel);
+
+/// The work returns what went wrong, or nothing.
+cudaError_t enqueue(cudaStream_t stream, std::function<std::string()> work);
+
+}  // namespace emulator

@@ -1,0 +1,59 @@
+// What nvcc gives a kernel, for a host compiler. Each .cu file is compiled with this included
+// first.
+#pragma once
+
+// Blocks run one at a time, so one static array serves them all.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): these are CUDA's names.
+#define __shared__ static
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <cstring>
+
+#include "control.hpp"
+#include "threads.hpp"
+
+#undef __launch_bounds__
+#define __launch_bounds__(...)
+
+// Defined after the standard library's headers have used the word in attributes.
+#include <memory>
+#define __noinline__
+
+using emulator::blockDim;
+using emulator::blockIdx;
+using emulator::gridDim;
+using emulator::threadIdx;
+
+inline void __syncthreads() { emulator::barrier(); }
+
+inline int __any_sync(unsigned mask, bool vote) {
+  return static_cast<int>(emulator::exchange(emulator::collective::any, mask, vote ? 1 : 0, 0));
+}
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
+  const int lane = emulator::lane();
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  bits = emulator::exchange(emulator::collective::shuffle, mask, bits,
+                            (lane & -width) | (source & (width - 1)));
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int lanes) {
+  return __shfl_sync(mask, value, emulator::lane() ^ lanes);
+}
+
+/// For a kernel of one argument, which is copied now, as CUDA copies it.
+template <class Arguments>
+cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 blocks, dim3 threads, void** arguments,
+                             std::size_t /*shared_bytes*/, cudaStream_t stream) {
+  return emulator::launch(
+      stream, blocks, threads,
+      [kernel, copy = *static_cast<const Arguments*>(arguments[0])] { kernel(copy); });
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -1,0 +1,70 @@
+#include "memory.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+
+#include "control.hpp"
+
+namespace emulator {
+namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t guard_bytes = 0;
+#else
+constexpr std::size_t guard_bytes = 64;
+#endif
+
+constexpr std::byte untouched{0xff};
+
+/// A vast block is there to test offsets, and most of its pages are never touched.
+[[gnu::noinline]] void poison(std::byte* block, std::size_t bytes) {
+  const std::size_t skipped = bytes > std::size_t{1} << 30 ? bytes : 0;
+  std::fill(block + skipped, block + bytes + guard_bytes, untouched);
+}
+
+}  // namespace
+
+void* device_memory::allocate(std::size_t bytes) {
+  void* block = nullptr;
+  if (bytes >
+          static_cast<std::size_t>(std::max<std::int64_t>(settings().memory_bytes - in_use_, 0)) ||
+      posix_memalign(&block, 256, bytes + guard_bytes) != 0) {
+    return nullptr;
+  }
+  poison(static_cast<std::byte*>(block), bytes);
+  blocks_.emplace(static_cast<std::byte*>(block), bytes);
+  in_use_ += static_cast<std::int64_t>(bytes);
+  return block;
+}
+
+bool device_memory::release(void* block) {
+  const auto found = blocks_.find(static_cast<std::byte*>(block));
+  if (found == blocks_.end()) return false;
+  in_use_ -= static_cast<std::int64_t>(found->second);
+  poison(found->first, found->second);
+  blocks_.erase(found);
+  std::free(block);
+  return true;
+}
+
+bool device_memory::holds(const void* start, std::size_t bytes) const {
+  const auto* first = static_cast<const std::byte*>(start);
+  auto found = blocks_.upper_bound(first);
+  if (found == blocks_.begin()) return false;
+  --found;
+  return first + bytes <= found->first + found->second;
+}
+
+bool device_memory::was_overrun() {
+  bool found = false;
+  for (const auto& [block, bytes] : blocks_) {
+    const std::span guard(block + bytes, guard_bytes);
+    if (std::ranges::count(guard, untouched) == std::ssize(guard)) continue;
+    std::ranges::fill(guard, untouched);
+    found = true;
+  }
+  return found;
+}
+
+}  // namespace emulator
