@@ -1,7 +1,23 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS blas.cpp module.cpp sparse.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS blas.cpp devices.cpp module.cpp sparse.cpp)
 target_link_libraries(_core PRIVATE mezzo::core)
 target_compile_options(nanobind-static PRIVATE -w)  # It is not held to our warnings.
 install(TARGETS _core LIBRARY DESTINATION mezzo)
+
+# Puts a module among links to the Python files, so that FOLDER of the build can be on PYTHONPATH.
+function(mezzo_lay_out_package module folder)
+  set(package ${PROJECT_BINARY_DIR}/${folder}/mezzo)
+  set_target_properties(${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB files CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/mezzo/*.py*)
+  foreach(file ${files})
+    cmake_path(GET file FILENAME name)
+    file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+  endforeach()
+endfunction()
+
+if(MEZZO_DEVELOP)
+  mezzo_lay_out_package(_core python)
+endif()

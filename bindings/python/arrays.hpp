@@ -16,12 +16,15 @@
 
 #include <mezzo/mezzo.hpp>
 
+#include "devices.hpp"
+
 namespace mezzo::python {
 
 namespace nb = nanobind;
 
-/// A NumPy array or DLPack capsule, the name of its dtype, and whether it is conjugated. The name
-/// travels beside it because the buffer protocol cannot describe the narrow types.
+/// A NumPy array, DLPack capsule or device_array, the name of its dtype, and whether it is
+/// conjugated. The name travels beside it because the buffer protocol cannot describe the narrow
+/// types.
 using typed = std::tuple<nb::handle, std::string_view, bool>;
 
 /// Holds an argument's memory for the length of a call. Make it and destroy it with the GIL.
@@ -32,10 +35,15 @@ class borrowed {
   borrowed(const typed& argument, const char* what) {
     const auto [source, type_name, conjugate] = argument;
     const dtype type = parse_dtype(type_name);
-    const basic_view<Void> stored = PyCapsule_CheckExact(source.ptr())
-                                        ? from_capsule(source, type, what)
-                                        : from_buffer(source, type, what);
-    view_ = conjugate ? conjugated(stored) : stored;
+    if (PyCapsule_CheckExact(source.ptr())) {
+      tensor_ = nb::cast<nb::ndarray<>>(source, /*convert=*/false);
+      view_ = view_of(tensor_, type, what);
+    } else if (PyObject_CheckBuffer(source.ptr()) != 0) {
+      view_ = from_buffer(source, type, what);
+    } else {
+      view_ = nb::cast<const device_array&>(source).elements;
+    }
+    if (conjugate) view_ = conjugated(view_);
   }
 
   operator const basic_view<Void>&() const { return view_; }
@@ -52,28 +60,12 @@ class borrowed {
     throw error(error_kind::value, what + fault);
   }
 
-  static void check_size(std::int64_t size, dtype type, const char* what) {
-    if (size != size_of(type)) refuse(what, " does not hold " + std::string(name(type)));
-  }
-
-  basic_view<Void> from_capsule(nb::handle source, dtype type, const char* what) {
-    tensor_ = nb::cast<decltype(tensor_)>(source, /*convert=*/false);
-    check_size(static_cast<std::int64_t>(tensor_.itemsize()), type, what);
-    dims shape;
-    dims strides;
-    for (std::size_t axis = 0; axis < tensor_.ndim(); ++axis) {
-      shape.push_back(static_cast<std::int64_t>(tensor_.shape(axis)));
-      strides.push_back(tensor_.stride(axis));
-    }
-    return {tensor_.data(), type, shape, strides};
-  }
-
   // This is quicker than DLPack, and works for any dtype as long as no format is asked for.
   basic_view<Void> from_buffer(nb::handle source, dtype type, const char* what) {
     if (PyObject_GetBuffer(source.ptr(), &buffer_, PyBUF_STRIDES) != 0) throw nb::python_error();
     if (buffer_.readonly != 0 && !std::is_const_v<Void>) refuse(what, " is read-only");
     const std::int64_t size = buffer_.itemsize;
-    check_size(size, type, what);
+    if (size != size_of(type)) refuse(what, " does not hold " + std::string(name(type)));
     bool aligned = reinterpret_cast<std::uintptr_t>(buffer_.buf) % size_of(part_type(type)) == 0;
     dims shape;
     dims strides;
@@ -90,7 +82,7 @@ class borrowed {
   }
 
   buffer buffer_;
-  nb::ndarray<nb::device::cpu> tensor_;
+  nb::ndarray<> tensor_;
   basic_view<Void> view_;
 };
 
@@ -104,7 +96,7 @@ auto unlocked(const Work& work) {
   return work();
 }
 
-/// A NumPy array or DLPack capsule, and the name of its dtype.
+/// A NumPy array, DLPack capsule or device_array, and the name of its dtype.
 using new_array = std::pair<nb::object, std::string_view>;
 
 /// A type that not every library takes through DLPack goes as signed integers of its size.
@@ -119,6 +111,10 @@ inline nb::dlpack::dtype_code code_for(dtype type, bool as_numpy) {
 
 inline new_array to_python(array result, bool as_numpy) {
   const std::string_view type_name = name(result.dtype());
+  if (!result.device().is_host()) {
+    auto held = std::make_shared<array>(std::move(result));
+    return {nb::cast(device_array{held, held->view()}), type_name};
+  }
   const nb::dlpack::dtype type{
       .code = static_cast<std::uint8_t>(code_for(result.dtype(), as_numpy)),
       .bits = static_cast<std::uint8_t>(8 * size_of(result.dtype())),

@@ -15,6 +15,7 @@
 
 #include "arrays.hpp"
 #include "blas.hpp"
+#include "devices.hpp"
 #include "options.hpp"
 #include "sparse.hpp"
 
@@ -58,18 +59,11 @@ void define(nb::module_& m) {
   m.def("convert_into", convert_into, arg("x"), arg("dtype").none(), arg("rounding"),
         arg("saturate"), arg("seed"), arg("out"));
   define_blas(m);
+  define_devices(m);
   define_sparse(m);
 
   m.def("dtype_name", [](std::string_view spelling) { return name(parse_dtype(spelling)); });
   m.def("version", version);
-  m.def(
-      "devices",
-      [] {
-        std::vector<std::string> names;
-        for (const device each : devices()) names.push_back(name(each));
-        return names;
-      },
-      "Every device that this build can use.");
   m.def("num_threads", num_threads, "The most threads that a call made here would use.");
   m.def("set_num_threads", set_num_threads, arg("count"),
         "Set Mezzo's thread count. Zero goes back to OpenMP's. Results do not depend on it.");

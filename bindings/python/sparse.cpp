@@ -142,6 +142,10 @@ void define_sparse(nb::module_& m) {
            [](const sparse_matrix& a) { return to_python(a.column_scales(), true); })
       .def("transposed", [](const sparse_matrix& a) { return transposed(a); })
       .def("conjugated", [](const sparse_matrix& a) { return conjugated(a); })
+      .def("to",
+           [](const sparse_matrix& a, std::string_view where) {
+             return unlocked([&] { return to(a, parse_device(where)); });
+           })
       .def("with_values", with_values)
       .def("to_csr", take_apart, optional, arg())
       .def("multiply", multiply, arg(), arg(), arg(), optional, arg())

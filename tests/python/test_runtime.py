@@ -40,7 +40,7 @@ def run(program, **environment):
 def test_the_package_is_typed_and_versioned():
     assert mezzo.__version__ == metadata.version("mezzo")
     assert {"py.typed", "_core.pyi"} <= {f.name for f in resources.files("mezzo").iterdir()}
-    assert mezzo.devices() == ["cpu"]
+    assert mezzo.devices()[0] == "cpu"
 
 
 def test_scipy_and_pytorch_are_not_needed():

@@ -18,6 +18,7 @@ from mezzo._core import (
 )
 from mezzo._products import herk, matmul, sddmm, syrk
 from mezzo._sparse import SparseMatrix, sparse
+from mezzo._transfer import synchronize, to
 from mezzo._vectors import (
     asum,
     axpy,
@@ -64,6 +65,8 @@ __all__ = [
     "set_num_threads",
     "sparse",
     "swap",
+    "synchronize",
     "syrk",
+    "to",
     "vector_dtype",
 ]

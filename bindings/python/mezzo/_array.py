@@ -1,5 +1,6 @@
-"""The array that holds a result whose type the caller's own library lacks."""
+"""The array that holds a result whose type or device the caller's own library lacks."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,28 @@ import numpy as np
 from mezzo import _core
 from mezzo._dtypes import NUMPY_TYPES
 
+# DLPack's numbers for a kind of device, and for CUDA's default stream.
+_CPU, _CUDA = 1, 2
+LEGACY_STREAM = 1
+
+
+@dataclass
+class LastUse:
+    """Views of one memory share it. Each use follows the last, whatever streams they are on."""
+
+    event: _core.Event = field(default_factory=_core.Event)
+
 
 class array:
-    """A dense array of any of Mezzo's types. Every function takes it as it would a NumPy array."""
+    """A dense array of any of Mezzo's types, on any device. Every function takes it."""
 
-    __slots__ = ("__weakref__", "_bits", "_dtype")
+    __slots__ = ("__weakref__", "_bits", "_dtype", "_last_use")
 
-    def __init__(self, bits: np.ndarray[Any, Any], dtype: str) -> None:
-        """Arrays come from `mezzo.convert`, `mezzo.matmul` and `mezzo.empty`."""
+    def __init__(self, bits: Any, dtype: str, last_use: LastUse | None = None) -> None:
+        """Arrays come from `mezzo.to`, `mezzo.convert`, `mezzo.matmul` and `mezzo.empty`."""
         self._bits = bits
         self._dtype = dtype
+        self._last_use = last_use or LastUse()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -28,31 +41,59 @@ class array:
 
     @property
     def device(self) -> str:
-        return "cpu"
+        return "cpu" if isinstance(self._bits, np.ndarray) else str(self._bits.device)
 
     @property
     def nbytes(self) -> int:
-        return self._bits.nbytes
+        return int(self._bits.nbytes)
 
     @property
     def T(self) -> "array":
-        return array(self._bits.T, self._dtype)
+        return array(self._bits.T, self._dtype, self._last_use)
 
     @property
     def mT(self) -> "array":
         """Each matrix of a batch, transposed."""
-        return array(self._bits.swapaxes(-1, -2), self._dtype)
+        bits = self._bits.swapaxes(-1, -2) if self.device == "cpu" else self._bits.mT
+        return array(bits, self._dtype, self._last_use)
 
     def numpy(self) -> np.ndarray[Any, Any]:
-        """The same memory; or, for a complex type that ml_dtypes lacks, an exact complex64 copy."""
+        """The same memory if it is on the host, and otherwise a copy, once its work is done.
+
+        A complex type that ml_dtypes lacks gives an exact complex64 copy.
+        """
+        bits: np.ndarray[Any, Any] = self._bits
+        if self.device != "cpu":
+            self._last_use.event.synchronize()
+            bits = _core.to((bits, self._dtype, False), "cpu")[0]
         if self._dtype in NUMPY_TYPES:
-            return self._bits.view(NUMPY_TYPES[self._dtype])
-        lent = (self._bits, self._dtype, False)
+            return bits.view(NUMPY_TYPES[self._dtype])
+        lent = (bits, self._dtype, False)
         return np.asarray(_core.convert(lent, "cf32", "nearest_even", False, 0, True)[0])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if self.device != "cpu":
+            raise TypeError(f"the array is on {self.device}; call .numpy() to copy it to the host")
         values = self.numpy()
         return values.astype(values.dtype if dtype is None else dtype, copy=bool(copy))
 
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (_CPU, 0) if self.device == "cpu" else (_CUDA, int(self.device.partition(":")[2]))
+
+    def __dlpack__(self, *, stream: int | None = None, **wishes: Any) -> object:
+        """Lends the memory, with its work ordered before that of the consumer's `stream`."""
+        if self.device == "cpu":
+            return self.numpy().__dlpack__(stream=stream, **wishes)
+        if wishes.get("copy") or wishes.get("dl_device") not in (None, self.__dlpack_device__()):
+            raise BufferError("a mezzo.array is lent only as it is; copy it with mezzo.to")
+        if stream == 0:
+            raise ValueError("DLPack forbids the stream 0; the default stream is 1")
+        if stream in (None, LEGACY_STREAM):
+            _core.Stream.default(self.device).wait(self._last_use.event)
+        elif stream is not None and stream != -1:
+            _core.Stream.borrow(self.device, stream).wait(self._last_use.event)
+        return self._bits.to_capsule()
+
     def __repr__(self) -> str:
-        return f"<mezzo.array of shape {self.shape}, {self._dtype}>"
+        where = "" if self.device == "cpu" else f", on {self.device}"
+        return f"<mezzo.array of shape {self.shape}, {self._dtype}{where}>"

@@ -1,6 +1,6 @@
 """Hands dense arrays to the compiled module, and takes results back.
 
-PyTorch is never imported here: if the caller has a tensor, it is already loaded.
+Arrays that may be on a GPU are borrowed, and their results adopted, inside `queued`.
 """
 
 import sys
@@ -9,11 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy import ndarray
 
+from mezzo import _core
 from mezzo._array import array
 from mezzo._dtypes import NARROW, NUMPY_NAMES, NUMPY_TYPES, torch_names, torch_types
+from mezzo._libraries import CUPY, JAX, is_traced, library_of, to_jax
+from mezzo._streams import current_call
 
 Typed: TypeAlias = tuple[object, str, bool]
-"""A NumPy array or DLPack capsule, the name of its dtype, and whether it is conjugated."""
+"""A NumPy array, DLPack capsule or DeviceArray, its dtype, and whether it is conjugated."""
 
 _INTEGERS = {1: "i8", 2: "i16", 4: "i32"}
 
@@ -27,7 +30,7 @@ def is_tensor(x: object) -> bool:
 
 def as_array(x: Any) -> Any:
     """Makes a NumPy array of a list or a number."""
-    return x if is_tensor(x) or isinstance(x, array) else np.asanyarray(x)
+    return x if library_of(x) else np.asanyarray(x)
 
 
 def borrow(x: Any, what: str, *, writable: bool = False) -> Typed:
@@ -39,8 +42,35 @@ def borrow(x: Any, what: str, *, writable: bool = False) -> Typed:
     if is_tensor(x):
         return _borrow_tensor(x, what, writable)
     if isinstance(x, array):
+        if x.device != "cpu":
+            current_call().use(x)
         return x._bits, x.dtype, False
-    raise TypeError(f"{what} must be a dense NumPy array or PyTorch tensor, not {type(x).__name__}")
+    if library_of(x) is JAX:
+        return _borrow_from_jax(x, what, writable)
+    if library_of(x) is CUPY:
+        return _borrow_by_dlpack(x, what)
+    raise TypeError(
+        f"{what} must be a dense array of NumPy, PyTorch, CuPy or JAX, not {type(x).__name__}"
+    )
+
+
+def _borrow_from_jax(x: Any, what: str, writable: bool) -> Typed:
+    if is_traced(x):
+        raise TypeError(f"{what} is being traced; Mezzo takes JAX arrays outside jit only")
+    if writable:
+        raise TypeError(f"{what} is a JAX array, which is immutable; use the result instead")
+    return _borrow_by_dlpack(x, what) if JAX.device(x) else _borrow_array(np.asarray(x), what)
+
+
+def _borrow_by_dlpack(x: Any, what: str) -> Typed:
+    name = NUMPY_NAMES.get(x.dtype)
+    if name is None:
+        raise TypeError(f"{what} is {x.dtype}, which Mezzo does not take")
+    call = current_call()
+    # A stream belongs to one GPU. The library goes on to refuse an array that is on another.
+    same_gpu = call.device == f"cuda:{x.__dlpack_device__()[1]}"
+    capsule = x.__dlpack__(stream=call.stream.handle if same_gpu else None)
+    return call.take(capsule, name, what), name, False
 
 
 def _lanes_of(x: ndarray[Any, Any]) -> ndarray[Any, Any]:
@@ -74,8 +104,9 @@ def _borrow_tensor(x: Any, what: str, writable: bool) -> Typed:
         raise TypeError(f"{what} is {x.dtype}, which Mezzo does not take")
     if x.layout is not torch.strided:
         raise TypeError(f"{what} must be dense, but its layout is {x.layout}")
-    if not x.is_cpu:
-        raise ValueError(f"{what} is on {x.device} but must be on the CPU")
+    on_host = x.is_cpu
+    if not on_host and not x.is_cuda:
+        raise ValueError(f"{what} is on {x.device} but must be on the CPU or a CUDA GPU")
     if x.requires_grad and torch.is_grad_enabled():
         raise ValueError(
             f"{what} requires a gradient, which this call would not record; "
@@ -90,20 +121,30 @@ def _borrow_tensor(x: Any, what: str, writable: bool) -> Typed:
         x = x.conj()
     if name in NARROW and name != "bf16":
         x = x.view(torch_types()[_INTEGERS[x.element_size()]])
-    return torch.utils.dlpack.to_dlpack(x), name, conjugated
+    # The call is on PyTorch's own stream, so there is nothing to order.
+    capsule = torch.utils.dlpack.to_dlpack(x)
+    return capsule if on_host else current_call().take(capsule, name, what), name, conjugated
 
 
 def adopt(result: Any, name: str, like: Any) -> Any:
     """A result of the compiled module, in the array library of `like` if that has its type.
 
-    The result is a DLPack capsule if `like` is a tensor, and otherwise a NumPy array.
+    On the host, the result is a DLPack capsule if `like` is a tensor, and otherwise a NumPy array.
     """
+    made = adopt_unfilled(result, name, like)
+    return hand_over(made, like) if type(made) is array else made
+
+
+def adopt_unfilled(result: Any, name: str, like: Any) -> Any:
+    """The same for one that is still to be written, and must then go through `hand_over`."""
+    if type(result) is _core.DeviceArray:
+        return current_call().adopt(result, name)
     if isinstance(like, ndarray):
         if name not in NARROW:
             return result
         if name in NUMPY_TYPES:
             return result.view(NUMPY_TYPES[name])
-    elif not isinstance(like, array):
+    elif is_tensor(like):
         tensor = sys.modules["torch"].from_dlpack(result)
         if name not in NARROW or name == "bf16":
             return tensor
@@ -111,6 +152,15 @@ def adopt(result: Any, name: str, like: Any) -> Any:
             return tensor.view(torch_types()[name])
         result = tensor.numpy()
     return array(result, name)
+
+
+def hand_over(made: Any, like: Any) -> Any:
+    """JAX's arrays are immutable, so it gets a result only when that has been written."""
+    if library_of(like) is not JAX or type(made) is not array:
+        return made
+    if made.device != "cpu":
+        current_call().mark()
+    return to_jax(made)
 
 
 def mark_written(x: Any) -> None:

@@ -7,15 +7,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from mezzo import _core
-from mezzo._array import array
 from mezzo._arrays import adopt, borrow, is_tensor, mark_written
 from mezzo._dtypes import dtype_name
+from mezzo._libraries import library_of
+from mezzo._streams import queued
 
 Rounding: TypeAlias = Literal[
     "nearest_even", "nearest_away", "toward_zero", "up", "down", "stochastic"
 ]
-
-_HELD_BY_NUMPY = (np.ndarray, array)
 
 
 def convert(
@@ -29,7 +28,7 @@ def convert(
 ) -> Any:
     """Convert `x` to `dtype`, or into `out`, rounding each number once.
 
-    `x` is a NumPy array or PyTorch tensor of any layout, or what np.asarray takes. A new result is
+    `x` is a dense array of any layout, or what np.asarray takes. A new result is
     row-major, and comes from the same library if that has the type. Otherwise it is a mezzo.array.
 
     With `saturate`, a value beyond the largest finite one becomes that one. Without it, such a
@@ -40,11 +39,9 @@ def convert(
     Stochastic rounding depends only on `seed` and on each element's position in row-major order.
     Without a seed, each call draws a fresh one.
     """
-    as_numpy = isinstance(x, _HELD_BY_NUMPY)
-    if not as_numpy and not is_tensor(x):
+    if not isinstance(x, np.ndarray) and not library_of(x):
         result = convert(np.asarray(x), dtype, rounding, saturate, seed, out=out)
         return result[()] if out is None and isinstance(result, np.ndarray) else result
-    lent = borrow(x, "convert: x")
     name = dtype_name(dtype)
     if not isinstance(rounding, str):
         raise TypeError(f"convert: rounding must be a name such as 'up', not {rounding!r}")
@@ -54,11 +51,13 @@ def convert(
         raise TypeError(f"convert: seed must be a whole number, not {seed!r}")
     elif not 0 <= (seed := operator.index(seed)) < 2**64:
         raise ValueError(f"convert: seed is {seed} but must be from 0 to 2**64 - 1")
-    if out is not None:
-        target = borrow(out, "convert: out", writable=True)
-        _core.convert_into(lent, name, rounding, bool(saturate), seed, target)
-        mark_written(out)
-        return out
-    if name is None:
+    if name is None and out is None:
         raise TypeError("convert: give a dtype, or an array to fill as out")
-    return adopt(*_core.convert(lent, name, rounding, bool(saturate), seed, as_numpy), x)
+    how = (rounding, bool(saturate), seed)
+    with queued(x, out):
+        lent = borrow(x, "convert: x")
+        if out is None:
+            return adopt(*_core.convert(lent, str(name), *how, not is_tensor(x)), x)
+        _core.convert_into(lent, name, *how, borrow(out, "convert: out", writable=True))
+    mark_written(out)
+    return out

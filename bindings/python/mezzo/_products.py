@@ -4,10 +4,11 @@ from typing import Any, Literal, TypeAlias
 
 from mezzo import _core
 from mezzo._array import array
-from mezzo._arrays import adopt, borrow, is_tensor, mark_written
+from mezzo._arrays import adopt, adopt_unfilled, borrow, hand_over, is_tensor, mark_written
 from mezzo._dtypes import dtype_name
 from mezzo._scalars import Compute, Options, Reduce, options
 from mezzo._sparse import SparseMatrix, multiply_and_find_winners, multiply_sparse
+from mezzo._streams import queued
 
 Triangle: TypeAlias = Literal["lower", "upper"]
 
@@ -27,7 +28,7 @@ def matmul(
 ) -> Any:
     """Compute `alpha * a @ b + beta * out`.
 
-    The operands are NumPy arrays or PyTorch tensors in any layout, or one of them is a
+    The operands are dense arrays in any layout, all on one device, or one of them is a
     SparseMatrix. Two dense ones take the shapes of NumPy's matmul: vectors, matrices, and batches
     that broadcast. Two lists of dense arrays give a list of products, which run side by side; then
     `out` is a list too, and `dtype`, `alpha` and `beta` may be.
@@ -47,7 +48,8 @@ def matmul(
     if return_winners and not isinstance(a, SparseMatrix):
         raise TypeError("matmul: return_winners needs a sparse matrix on the left")
     if isinstance(a, (list, tuple)) and isinstance(b, (list, tuple)):
-        return _multiply_each(a, b, dtype, out, alpha, beta, (compute, reproducible, reduce))
+        with queued(*a, *b, *(out if isinstance(out, (list, tuple)) else ())):
+            return _multiply_each(a, b, dtype, out, alpha, beta, (compute, reproducible, reduce))
     how = options("matmul", dtype, alpha, beta, compute, reproducible, reduce)
     if return_winners:
         return multiply_and_find_winners(a, b, how, out)
@@ -55,25 +57,26 @@ def matmul(
         return multiply_sparse(a, b, True, how, out)
     if isinstance(b, SparseMatrix):
         return multiply_sparse(b, a, False, how, out)
-    left, right = borrow(a, "matmul: a"), borrow(b, "matmul: b")
-    if out is None:
-        like = _library_of(a, b)
-        return adopt(*_core.multiply(left, right, how, not is_tensor(like)), like)
-    _core.multiply_into(left, right, how, borrow(out, "matmul: out", writable=True))
+    with queued(a, b, out):
+        left, right = borrow(a, "matmul: a"), borrow(b, "matmul: b")
+        if out is None:
+            like = _leader_of(a, b)
+            return adopt(*_core.multiply(left, right, how, not is_tensor(like)), like)
+        _core.multiply_into(left, right, how, borrow(out, "matmul: out", writable=True))
     mark_written(out)
     return out
 
 
-def _library_of(a: Any, b: Any) -> Any:
-    """PyTorch comes before NumPy, and NumPy before mezzo.array."""
+def _leader_of(a: Any, b: Any) -> Any:
+    """PyTorch comes before the others, and mezzo.array after them."""
     return b if isinstance(a, array) or is_tensor(b) else a
 
 
 def _allocate_product(a: Any, b: Any, how: Options, what: str) -> Any:
     left, right = borrow(a, f"{what}: a"), borrow(b, f"{what}: b")
-    like = _library_of(a, b)
+    like = _leader_of(a, b)
     try:
-        return adopt(*_core.allocate_product(left, right, how, not is_tensor(like)), like)
+        return adopt_unfilled(*_core.allocate_product(left, right, how, not is_tensor(like)), like)
     except (TypeError, ValueError) as error:
         raise type(error)(str(error).replace("matmul", what, 1)) from None
 
@@ -93,11 +96,12 @@ def _multiply_each(
     if out is not None and not isinstance(out, (list, tuple)):
         raise TypeError(f"matmul: a and b are lists, so out must be one, not {type(out).__name__}")
     named = {"b": b, "dtype": dtype, "out": out, "alpha": alpha, "beta": beta}
-    products, results = [], []
+    products, results, likes = [], [], []
     for index, given in enumerate(zip(a, *map(each, named, named.values()), strict=True)):
         x, y, kind, c, first, second = given
         what = f"matmul: product {index}"
         how = options(what, kind, first, second, *shared)
+        likes.append(_leader_of(x, y) if c is None else c)
         if c is None:
             c = _allocate_product(x, y, how, what)
         left, right = borrow(x, f"{what}: a"), borrow(y, f"{what}: b")
@@ -106,7 +110,7 @@ def _multiply_each(
     _core.multiply_each(products)
     for c in results:
         mark_written(c)
-    return results
+    return [hand_over(c, like) for c, like in zip(results, likes, strict=True)]
 
 
 def sddmm(a: SparseMatrix, x: Any, y: Any, dtype: object = None, out: Any = None) -> Any:
@@ -116,11 +120,12 @@ def sddmm(a: SparseMatrix, x: Any, y: Any, dtype: object = None, out: Any = None
     """
     if not isinstance(a, SparseMatrix):
         raise TypeError(f"sddmm: a must come from mezzo.sparse, not be a {type(a).__name__}")
-    given = (borrow(x, "sddmm: x"), borrow(y, "sddmm: y"), dtype_name(dtype))
-    if out is None:
-        like = _library_of(x, y)
-        return adopt(*a._matrix.sample(*given, not is_tensor(like)), like)
-    a._matrix.sample_into(*given, borrow(out, "sddmm: out", writable=True))
+    with queued(x, y, out):
+        given = (borrow(x, "sddmm: x"), borrow(y, "sddmm: y"), dtype_name(dtype))
+        if out is None:
+            like = _leader_of(x, y)
+            return adopt(*a._matrix.sample(*given, not is_tensor(like)), like)
+        a._matrix.sample_into(*given, borrow(out, "sddmm: out", writable=True))
     mark_written(out)
     return out
 
@@ -160,9 +165,10 @@ def herk(
 def _gram(operation: str, a: Any, out: Any, triangle: Triangle, how: Options) -> Any:
     if triangle not in ("lower", "upper"):
         raise ValueError(f"{operation}: triangle is {triangle!r} but must be 'lower' or 'upper'")
-    given = (borrow(a, f"{operation}: a"), operation == "herk", triangle == "lower", how)
-    if out is None:
-        return adopt(*_core.gram(*given, not is_tensor(a)), a)
-    _core.gram_into(*given, borrow(out, f"{operation}: out", writable=True))
+    with queued(a, out):
+        given = (borrow(a, f"{operation}: a"), operation == "herk", triangle == "lower", how)
+        if out is None:
+            return adopt(*_core.gram(*given, not is_tensor(a)), a)
+        _core.gram_into(*given, borrow(out, f"{operation}: out", writable=True))
     mark_written(out)
     return out

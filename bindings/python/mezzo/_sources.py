@@ -20,19 +20,19 @@ class Parts(NamedTuple):
 
 
 def take_apart(matrix: Any, shape: Sequence[int] | None) -> Parts:
-    scipy_sparse = sys.modules.get("scipy.sparse")
+    like_scipy = filter(None, map(sys.modules.get, ("scipy.sparse", "cupyx.scipy.sparse")))
     wanted = None if shape is None else tuple(map(operator.index, shape))
     if isinstance(matrix, tuple):
         if wanted is None:
             raise TypeError("sparse: a tuple of arrays needs shape=(rows, columns)")
         return _from_tuple(matrix, _two_sizes(wanted))
-    if scipy_sparse is not None and scipy_sparse.issparse(matrix):
+    if any(module.issparse(matrix) for module in like_scipy):
         parts = _from_scipy(matrix)
     elif is_tensor(matrix):
         parts = _from_torch(matrix)
     else:
         raise TypeError(
-            "sparse: the matrix must be a SciPy or PyTorch sparse matrix, "
+            "sparse: the matrix must be a SciPy, CuPy or PyTorch sparse matrix, "
             f"(values, columns, offsets) or (values, (rows, columns)), not {type(matrix).__name__}"
         )
     if wanted is not None and wanted != parts.shape:

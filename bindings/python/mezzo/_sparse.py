@@ -9,16 +9,26 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mezzo import _core
-from mezzo._arrays import Typed, adopt, as_array, borrow, is_tensor, mark_written
+from mezzo._arrays import (
+    Typed,
+    adopt,
+    adopt_unfilled,
+    as_array,
+    borrow,
+    hand_over,
+    is_tensor,
+    mark_written,
+)
 from mezzo._dtypes import NARROW, DtypeName, dtype_name, torch_types
 from mezzo._scalars import DEFAULTS, Options
 from mezzo._sources import take_apart
-from mezzo._storage import Scaling, storage, warn_of_underflow
+from mezzo._storage import Scaling, scales_in, storage, warn_of_underflow
+from mezzo._streams import queued
 
 PICKLE_VERSION = 1
 
 Dense = TypeVar("Dense")
-"""A NumPy array, a PyTorch tensor or a mezzo.array."""
+"""An array of NumPy, PyTorch, CuPy or JAX, or a mezzo.array."""
 
 
 class SparseMatrix:
@@ -94,12 +104,14 @@ class SparseMatrix:
     ) -> SparseMatrix:
         """A matrix that shares this one's plans, and has other values, given in CSR order.
 
-        `dtype` and `scaling` are as for `mezzo.sparse`, and by default are this matrix's.
+        `dtype` and `scaling` are as for `mezzo.sparse`, and by default are this matrix's. On a
+        GPU, values that already have that type stay there; any others pass through the host.
         """
-        result = self._matrix.with_values(
-            _borrow_values(as_array(values), "with_values"),
-            storage("with_values", dtype, None, scaling),
-        )
+        with queued(values, *scales_in(scaling)):
+            result = self._matrix.with_values(
+                _borrow_values(as_array(values), "with_values"),
+                storage("with_values", dtype, None, scaling),
+            )
         warn_of_underflow("with_values", result)
         return SparseMatrix(result)
 
@@ -174,7 +186,9 @@ class SparseMatrix:
     def __repr__(self) -> str:
         rows, columns = self.shape
         scaled = ", scaled" if self.scaled else ""
-        return f"<mezzo.SparseMatrix {rows}x{columns}, {self.nnz} {self.dtype} entries{scaled}>"
+        where = "" if self.device == "cpu" else f", on {self.device}"
+        entries = f"{self.nnz} {self.dtype} entries"
+        return f"<mezzo.SparseMatrix {rows}x{columns}, {entries}{scaled}{where}>"
 
 
 def _unpickle(version: int, state: dict[str, Any]) -> SparseMatrix:
@@ -208,15 +222,16 @@ def sparse(
     dtype: object = None,
     *,
     shape: Sequence[int] | None = None,
-    device: str = "cpu",
+    device: object = None,
     scaling: Scaling = "auto",
 ) -> SparseMatrix:
     """Check and copy a sparse matrix, and plan it for products.
 
-    `matrix` is a SciPy or PyTorch sparse matrix, CSR arrays `(values, columns, offsets)` or
+    `matrix` is a SciPy, CuPy or PyTorch sparse matrix, CSR arrays `(values, columns, offsets)` or
     triples `(values, (rows, columns))`. The last two need `shape`. Entries may come in any order.
     Duplicates are summed in f64, and each value is then rounded once to `dtype`. Without `dtype`,
-    floats keep their type, integers of up to 16 bits become f32, and wider ones f64.
+    floats keep their type, integers of up to 16 bits become f32, and wider ones f64. Without
+    `device`, it is on the device that its values are on.
 
     With `scaling` "auto", rows and columns get power-of-two scales if a value would otherwise
     overflow, or if underflow would harm a row or column. "none" forbids that, and a pair gives the
@@ -228,28 +243,46 @@ def sparse(
     parts = take_apart(matrix, shape)
     build = _core.from_csr if parts.compressed else _core.from_coo
     names = ("columns", "offsets") if parts.compressed else ("rows", "columns")
-    result = build(
-        (parts.shape[0], parts.shape[1]),
-        _borrow_values(parts.values, "sparse"),
-        borrow(parts.indices[0], f"sparse: {names[0]}"),
-        borrow(parts.indices[1], f"sparse: {names[1]}"),
-        storage("sparse", dtype, device, scaling),
-    )
+    with queued(parts.values, *parts.indices, *scales_in(scaling)):
+        result = build(
+            (parts.shape[0], parts.shape[1]),
+            _borrow_values(parts.values, "sparse"),
+            borrow(parts.indices[0], f"sparse: {names[0]}"),
+            borrow(parts.indices[1], f"sparse: {names[1]}"),
+            storage("sparse", dtype, device, scaling),
+        )
     warn_of_underflow("sparse", result)
     return SparseMatrix(result)
 
 
 def multiply_sparse(
-    sparse: SparseMatrix,
+    sparse: SparseMatrix, dense: Any, sparse_first: bool, how: Options, out: Any = None
+) -> Any:
+    with queued(dense, out):
+        return _multiply(sparse._matrix, dense, sparse_first, how, out, None)
+
+
+def multiply_and_find_winners(
+    sparse: SparseMatrix, dense: Any, how: Options, out: Any
+) -> tuple[Any, Any]:
+    shape = [sparse.shape[0], *getattr(dense, "shape", ())[1:2]]
+    with queued(dense, out) as call:
+        device = call.device if call else "cpu"
+        winners = adopt_unfilled(*_core.empty("i64", shape, device, not is_tensor(dense)), dense)
+        lent = borrow(winners, "matmul: winners", writable=True)
+        return _multiply(sparse._matrix, dense, True, how, out, lent), hand_over(winners, dense)
+
+
+def _multiply(
+    matrix: _core.Matrix,
     dense: Any,
     sparse_first: bool,
     how: Options,
-    out: Any = None,
-    winners: Typed | None = None,
+    out: Any,
+    winners: Typed | None,
 ) -> Any:
     if isinstance(dense, SparseMatrix):
         raise TypeError("matmul: a and b are both sparse, but one must be dense")
-    matrix = sparse._matrix
     lent = borrow(dense, "matmul: b" if sparse_first else "matmul: a")
     if out is None:
         return adopt(
@@ -260,11 +293,3 @@ def multiply_sparse(
     )
     mark_written(out)
     return out
-
-
-def multiply_and_find_winners(
-    sparse: SparseMatrix, dense: Any, how: Options, out: Any
-) -> tuple[Any, Any]:
-    winners = np.empty((sparse.shape[0], *getattr(dense, "shape", ())[1:2]), np.int64)
-    result = multiply_sparse(sparse, dense, True, how, out, (winners, "i64", False))
-    return result, adopt(winners, "i64", dense)

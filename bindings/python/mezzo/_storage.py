@@ -33,6 +33,10 @@ def storage(operation: str, dtype: object, device: object, scaling: Scaling | No
     return dtype_name(dtype), where, False, rows, columns
 
 
+def scales_in(scaling: Scaling | None) -> tuple[Any, ...]:
+    return tuple(scaling) if isinstance(scaling, (tuple, list)) else ()
+
+
 def warn_of_underflow(operation: str, matrix: _core.Matrix) -> None:
     # A caller who turned scaling off has accepted the odd tiny value that is alone in its row.
     tolerated = 0 if matrix.may_scale or matrix.scaled else sum(matrix.shape) // 100

@@ -1,6 +1,6 @@
 """The BLAS's level 1.
 
-Operands are NumPy arrays or PyTorch tensors, of any product types and strides. Arithmetic runs in
+Operands are dense arrays on one device, of any product types and strides. Arithmetic runs in
 f32, or in f64 if an operand has f64s. Reductions take vectors; the rest take any one shape.
 """
 
@@ -12,6 +12,7 @@ import numpy as np
 from mezzo import _core
 from mezzo._arrays import borrow, mark_written
 from mezzo._scalars import real, scalar
+from mezzo._streams import queued
 
 Dense = TypeVar("Dense")
 
@@ -27,19 +28,22 @@ def dotc(x: Any, y: Any) -> Any:
 
 
 def _dot(operation: str, x: Any, y: Any) -> complex:
-    first, second = borrow(x, f"{operation}: x"), borrow(y, f"{operation}: y")
-    total = _core.dot(first, second, operation == "dotc")
+    with queued(x, y):
+        first, second = borrow(x, f"{operation}: x"), borrow(y, f"{operation}: y")
+        total = _core.dot(first, second, operation == "dotc")
     return total if "c" in (first[1][0], second[1][0]) else total.real
 
 
 def nrm2(x: Any) -> float:
     """The Euclidean norm. It neither overflows nor underflows if the result fits."""
-    return _core.nrm2(borrow(x, "nrm2: x"))
+    with queued(x):
+        return _core.nrm2(borrow(x, "nrm2: x"))
 
 
 def asum(x: Any) -> float:
     """The sum of the magnitudes. That of a complex number is `abs(real) + abs(imag)`."""
-    return _core.asum(borrow(x, "asum: x"))
+    with queued(x):
+        return _core.asum(borrow(x, "asum: x"))
 
 
 def iamax(x: Any) -> int:
@@ -47,32 +51,39 @@ def iamax(x: Any) -> int:
 
     As in the reference BLAS, a NaN is passed over unless it comes first.
     """
-    return _core.iamax(borrow(x, "iamax: x"))
+    with queued(x):
+        return _core.iamax(borrow(x, "iamax: x"))
 
 
 def iamin(x: Any) -> int:
     """As `iamax`, for the smallest magnitude."""
-    return _core.iamin(borrow(x, "iamin: x"))
+    with queued(x):
+        return _core.iamin(borrow(x, "iamin: x"))
 
 
 def axpy(alpha: complex, x: Any, y: Dense) -> Dense:
     """Add `alpha * x` to `y` in place, and return `y`. With `alpha` zero, `x` is not read."""
-    _core.axpy(
-        scalar(alpha, "axpy", "alpha"), borrow(x, "axpy: x"), borrow(y, "axpy: y", writable=True)
-    )
+    with queued(x, y):
+        _core.axpy(
+            scalar(alpha, "axpy", "alpha"),
+            borrow(x, "axpy: x"),
+            borrow(y, "axpy: y", writable=True),
+        )
     mark_written(y)
     return y
 
 
 def scal(alpha: complex, x: Dense) -> Dense:
     """Multiply `x` by `alpha` in place, and return it."""
-    _core.scal(scalar(alpha, "scal", "alpha"), borrow(x, "scal: x", writable=True))
+    with queued(x):
+        _core.scal(scalar(alpha, "scal", "alpha"), borrow(x, "scal: x", writable=True))
     mark_written(x)
     return x
 
 
 def _write_both(name: str, run: Callable[..., None], x: Any, y: Any, *more: object) -> None:
-    run(borrow(x, f"{name}: x", writable=True), borrow(y, f"{name}: y", writable=True), *more)
+    with queued(x, y):
+        run(borrow(x, f"{name}: x", writable=True), borrow(y, f"{name}: y", writable=True), *more)
     mark_written(x)
     mark_written(y)
 

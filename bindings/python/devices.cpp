@@ -1,0 +1,153 @@
+#include "devices.hpp"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "arrays.hpp"
+
+namespace mezzo::python {
+namespace {
+
+/// From dlpack.h 1.1, which nanobind's copy may be older than.
+const std::map<dtype, int> narrow_codes{{dtype::cf16, 5},
+                                        {dtype::f8e4m3fn, 10},
+                                        {dtype::f8e4m3fnuz, 11},
+                                        {dtype::f8e5m2, 12},
+                                        {dtype::f8e5m2fnuz, 13}};
+
+nb::object to_capsule(const nb::object& self) {
+  const view& x = nb::cast<const device_array&>(self).elements;
+  const dtype type = x.dtype();
+  int code = static_cast<int>(code_for(type, false));
+  if (narrow_codes.contains(type)) {
+    code = narrow_codes.at(type);
+  } else if (code == static_cast<int>(nb::dlpack::dtype_code::Int) && !is_integer(type)) {
+    throw nb::buffer_error(("DLPack cannot describe " + std::string(name(type))).c_str());
+  }
+  const std::vector<std::size_t> shape(x.shape().begin(), x.shape().end());
+  return nb::ndarray<>(
+             x.data(), shape.size(), shape.data(), self, x.strides().begin(),
+             {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1},
+             nb::device::cuda::value, x.device().index)
+      .cast();
+}
+
+device_array from_capsule(const nb::capsule& source, std::string_view type, const char* what) {
+  auto tensor = std::make_shared<nb::ndarray<>>(nb::cast<nb::ndarray<>>(source, false));
+  return {tensor, view_of(*tensor, parse_dtype(type), what)};
+}
+
+std::vector<std::int64_t> as_list(const dims& shape) { return {shape.begin(), shape.end()}; }
+
+/// A stream_scope that Python ends. `allocate(dtype, shape)` returns the address of memory that the
+/// caller keeps, or zero.
+class scope {
+ public:
+  scope(const stream& chosen, const nb::callable& allocate) : allocate_(allocate) {
+    scope_.emplace(chosen, [this](dtype type, const dims& shape) {
+      const nb::gil_scoped_acquire held;
+      const auto address = nb::cast<std::uintptr_t>(allocate_(name(type), as_list(shape)));
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      return std::shared_ptr<void>(std::shared_ptr<void>(), reinterpret_cast<void*>(address));
+    });
+  }
+
+  void close() { scope_.reset(); }
+
+ private:
+  nb::callable allocate_;
+  std::optional<stream_scope> scope_;
+};
+
+void define_streams(nb::module_& m) {
+  const nb::call_guard<nb::gil_scoped_release> waits;
+  nb::class_<event>(m, "Event")
+      .def(nb::init<>())
+      .def("done", &event::done)
+      .def("synchronize", &event::synchronize, waits);
+  nb::class_<stream>(m, "Stream")
+      .def_static("default",
+                  [](std::string_view where) { return stream::current(parse_device(where)); })
+      .def_static("borrow",
+                  [](std::string_view where, std::uintptr_t handle) {
+                    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                    return stream::borrow(parse_device(where), reinterpret_cast<void*>(handle));
+                  })
+      .def_prop_ro("handle",
+                   [](const stream& s) { return reinterpret_cast<std::uintptr_t>(s.handle()); })
+      .def("capturing", &stream::capturing)
+      .def("synchronize", &stream::synchronize, waits)
+      .def("record", &stream::record)
+      .def("wait", &stream::wait, waits);
+  nb::class_<scope>(m, "Scope")
+      .def(nb::init<const stream&, const nb::callable&>())
+      .def("close", &scope::close);
+}
+
+}  // namespace
+
+view view_of(const nb::ndarray<>& tensor, dtype type, const char* what) {
+  if (tensor.dtype().bits != 8 * size_of(type)) {
+    throw error(error_kind::value, what + (" does not hold " + std::string(name(type))));
+  }
+  dims shape;
+  dims strides;
+  for (std::size_t axis = 0; axis < tensor.ndim(); ++axis) {
+    shape.push_back(static_cast<std::int64_t>(tensor.shape(axis)));
+    strides.push_back(tensor.stride(axis));
+  }
+  const bool on_gpu = tensor.device_type() == nb::device::cuda::value ||
+                      tensor.device_type() == nb::device::cuda_managed::value;
+  return {tensor.data(), type, shape, strides,
+          on_gpu ? device{device_kind::cuda, tensor.device_id()} : device{}};
+}
+
+void define_devices(nb::module_& m) {
+  define_streams(m);
+  nb::class_<device_array>(m, "DeviceArray")
+      .def_static("from_capsule", from_capsule)
+      .def("to_capsule", to_capsule)
+      .def_prop_ro("shape", [](const device_array& x) { return as_list(x.elements.shape()); })
+      .def_prop_ro("device", [](const device_array& x) { return name(x.elements.device()); })
+      .def_prop_ro(
+          "nbytes",
+          [](const device_array& x) { return x.elements.size() * size_of(x.elements.dtype()); })
+      .def_prop_ro("T",
+                   [](const device_array& x) {
+                     return device_array{x.owner, with_axes_reversed(x.elements)};
+                   })
+      .def_prop_ro("mT", [](const device_array& x) {
+        return device_array{x.owner, transposed(x.elements)};
+      });
+
+  m.def("empty", [](std::string_view type, const std::vector<std::int64_t>& sizes,
+                    std::string_view where, bool as_numpy) {
+    dims shape;
+    for (const std::int64_t size : sizes) shape.push_back(size);
+    return to_python(array(parse_dtype(type), shape, parse_device(where)), as_numpy);
+  });
+  m.def("to", [](const typed& x, std::string_view where) {
+    const input from(x, "to: x");
+    return to_python(unlocked([&] { return to(from, parse_device(where)); }), true);
+  });
+  m.def("device_name", [](std::string_view text) { return name(parse_device(text)); });
+  m.def(
+      "devices",
+      [] {
+        std::vector<std::string> names;
+        for (const device each : devices()) names.push_back(name(each));
+        return names;
+      },
+      "Every device that this build can use here.");
+}
+
+}  // namespace mezzo::python

@@ -1,0 +1,70 @@
+"""Keeps other libraries' memory alive until the work that uses it has run."""
+
+import threading
+import time
+from collections import deque
+from typing import NamedTuple
+
+from mezzo import _core
+
+# A host that runs far ahead of its GPU would otherwise hold every array that it has dropped. Past
+# both of these a call waits for the oldest one, which leaves the GPU with work to do.
+_MOST_BYTES = 1 << 30
+_FEWEST_CALLS = 4
+
+_POLL_SECONDS = 0.05
+
+
+class _Hold(NamedTuple):
+    until: _core.Event
+    loans: list[object]
+    nbytes: int
+
+
+_holds: deque[_Hold] = deque()
+_held_bytes = 0
+_watching = False
+_lock = threading.RLock()
+
+
+def hold(loans: list[object], nbytes: int, until: _core.Event) -> None:
+    global _held_bytes, _watching
+    with _lock:
+        _holds.append(_Hold(until, loans, nbytes))
+        _held_bytes += nbytes
+        if not _watching:
+            _watching = True
+            threading.Thread(target=_watch, name="mezzo holds", daemon=True).start()
+    while oldest := _release():
+        oldest.synchronize()
+
+
+def finish() -> None:
+    """Waits for all of the work, and lets all of the memory go."""
+    with _lock:
+        events = [each.until for each in _holds]
+    for event in events:
+        event.synchronize()
+    _release()
+
+
+def _release() -> _core.Event | None:
+    """Lets go of what it can. Returns the work to wait for, if too much is still held."""
+    global _held_bytes
+    with _lock:
+        while _holds and _holds[0].until.done():
+            _held_bytes -= _holds.popleft().nbytes
+        too_much = _held_bytes > _MOST_BYTES and len(_holds) > _FEWEST_CALLS
+        return _holds[0].until if too_much else None
+
+
+def _watch() -> None:
+    """Lets go after the last call, and then ends."""
+    global _watching
+    while True:
+        time.sleep(_POLL_SECONDS)
+        with _lock:
+            _release()
+            if not _holds:
+                _watching = False
+                return

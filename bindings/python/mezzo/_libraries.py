@@ -1,0 +1,109 @@
+"""What differs between the libraries whose GPU arrays Mezzo takes.
+
+None of them is imported here: if the caller has one of its arrays, it is already loaded.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from mezzo._array import array
+from mezzo._dtypes import NARROW, NUMPY_TYPES, torch_types
+
+
+class Library:
+    """This one is Mezzo's own."""
+
+    def device(self, x: Any) -> str | None:
+        """The GPU that `x` is on, if any."""
+        return None if x.device == "cpu" else str(x.device)
+
+    def stream(self, index: int) -> tuple[int, object] | None:
+        """The handle of its current stream and what owns that, if it has such a thing."""
+        return None
+
+    def empty(self, dtype: str, shape: list[int], index: int) -> tuple[Any, int] | None:
+        """A new array from its own allocator and its address, if it can make one."""
+        return None
+
+
+class _Torch(Library):
+    def device(self, x: Any) -> str | None:
+        return str(x.device) if x.is_cuda else None
+
+    def stream(self, index: int) -> tuple[int, object]:
+        current = sys.modules["torch"].cuda.current_stream(index)
+        return current.cuda_stream, current
+
+    def empty(self, dtype: str, shape: list[int], index: int) -> tuple[Any, int] | None:
+        if dtype not in torch_types():
+            return None
+        # PyTorch warns when it makes an array of cf16, but not when it views one.
+        kind = torch_types()["i32" if dtype == "cf16" else dtype]
+        made = sys.modules["torch"].empty(shape, dtype=kind, device=f"cuda:{index}")
+        return made.view(torch_types()[dtype]) if dtype == "cf16" else made, made.data_ptr()
+
+
+class _CuPy(Library):
+    def device(self, x: Any) -> str:
+        return f"cuda:{x.device.id}"
+
+    def stream(self, index: int) -> tuple[int, object]:
+        current = sys.modules["cupy"].cuda.get_current_stream(index)
+        return current.ptr, current
+
+    def empty(self, dtype: str, shape: list[int], index: int) -> tuple[Any, int] | None:
+        if dtype in NARROW:
+            return None
+        cupy = sys.modules["cupy"]
+        with cupy.cuda.Device(index):
+            made = cupy.empty(shape, NUMPY_TYPES[dtype])
+        return made, made.data.ptr
+
+
+class _Jax(Library):
+    def device(self, x: Any) -> str | None:
+        if is_traced(x):
+            return None
+        kind, index = x.__dlpack_device__()
+        return f"cuda:{index}" if kind == 2 else None
+
+
+MEZZO, TORCH, CUPY, JAX = Library(), _Torch(), _CuPy(), _Jax()
+
+
+_known: dict[type, Library | None] = {}
+
+
+def library_of(x: object) -> Library | None:
+    """None for NumPy's arrays, and for what is not an array."""
+    if (kind := type(x)) not in _known:
+        _known[kind] = _look_up(kind)
+    return _known[kind]
+
+
+def _look_up(kind: type) -> Library | None:
+    if issubclass(kind, array):
+        return MEZZO
+    known = (("torch", "Tensor", TORCH), ("cupy", "ndarray", CUPY), ("jax", "Array", JAX))
+    for module, name, library in (*known, ("jax.core", "Tracer", JAX)):
+        if issubclass(kind, getattr(sys.modules.get(module), name, ())):
+            return library
+    return None
+
+
+def is_traced(x: object) -> bool:
+    return isinstance(x, sys.modules["jax.core"].Tracer)
+
+
+def to_jax(result: array) -> Any:
+    """JAX has no complex halves, and would round 64-bit numbers unless it is told to keep them."""
+    jax = sys.modules["jax"]
+    kind = NUMPY_TYPES.get(result.dtype)
+    lacking = result.dtype in ("cf16", "cbf16") or result.dtype[:2] in ("f4", "f6")
+    if lacking or jax.dtypes.canonicalize_dtype(kind) != kind:
+        return result
+    if result.device == "cpu":
+        return jax.device_put(np.asarray(result), jax.devices("cpu")[0])
+    return jax.numpy.from_dlpack(result)

@@ -1,0 +1,114 @@
+"""Runs a call whose operands are on a GPU, in order with its caller's own work."""
+
+import contextlib
+import threading
+from collections import OrderedDict
+from typing import Any
+
+from numpy import ndarray
+
+from mezzo import _core, _holds
+from mezzo._array import LEGACY_STREAM, LastUse, array
+from mezzo._libraries import CUPY, TORCH, Library, library_of
+
+_PER_THREAD_STREAM = 2
+
+# Each stream keeps scratch memory, so only this many are kept, besides those that graphs use.
+_MOST_STREAMS = 16
+_streams: OrderedDict[tuple[str, int, int], tuple[_core.Stream, object]] = OrderedDict()
+_in_graphs: set[_core.Stream] = set()
+_lock = threading.Lock()
+
+_ON_HOST = contextlib.nullcontext()
+_current = threading.local()
+
+
+def _stream(device: str, handle: int, owner: object) -> _core.Stream:
+    if handle in (0, LEGACY_STREAM):
+        return _core.Stream.default(device)
+    key = (device, handle, threading.get_ident() if handle == _PER_THREAD_STREAM else 0)
+    with _lock:
+        stream = _streams.pop(key)[0] if key in _streams else _core.Stream.borrow(device, handle)
+        _streams[key] = (stream, owner)
+        if len(_streams) > _MOST_STREAMS:
+            _streams.popitem(last=False)
+    return stream
+
+
+class Call:
+    """It runs on PyTorch's current stream, or else CuPy's, or else the default one."""
+
+    def __init__(self, device: str, libraries: set[Library]) -> None:
+        self.device = device
+        self._index = int(device.partition(":")[2])
+        self._leader = next((each for each in (TORCH, CUPY) if each in libraries), None)
+        theirs = [each.stream(self._index) for each in (TORCH, CUPY) if each in libraries]
+        streams = [_stream(device, *each) for each in theirs if each]
+        self.stream, *self._others = streams or [_core.Stream.default(device)]
+        self._loans: list[object] = []
+        self._nbytes = 0
+        self._uses: list[LastUse] = []
+        self._made: Any = None
+
+    def __enter__(self) -> "Call":
+        self._scope = _core.Scope(self.stream, self._allocate)
+        self._outer = getattr(_current, "call", None)
+        _current.call = self
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        _current.call = self._outer
+        self._scope.close()
+        del self._scope  # It refers to this.
+        if self.stream.capturing():
+            _in_graphs.add(self.stream)
+            return
+        done = self.mark()
+        for other in self._others:
+            other.wait(done)
+        _holds.hold(self._loans, self._nbytes, done)
+
+    def mark(self) -> _core.Event:
+        """Tells the mezzo.arrays of the work so far."""
+        done = self.stream.record()
+        for use in self._uses:
+            use.event = done
+        return done
+
+    def use(self, x: array) -> None:
+        self.stream.wait(x._last_use.event)
+        self._uses.append(x._last_use)
+
+    def take(self, capsule: object, dtype: str, what: str) -> _core.DeviceArray:
+        loan = _core.DeviceArray.from_capsule(capsule, dtype, what)
+        self._loans.append(loan)
+        self._nbytes += loan.nbytes
+        return loan
+
+    def adopt(self, result: _core.DeviceArray, dtype: str) -> Any:
+        """The new array that `result` shows: the leading library's if it made it."""
+        made, self._made = self._made, None
+        if made is None:
+            made = array(result, dtype)
+            self._uses.append(made._last_use)
+        return made
+
+    def _allocate(self, dtype: str, shape: list[int]) -> int:
+        made = self._leader.empty(dtype, shape, self._index) if self._leader else None
+        self._made, address = made or (None, 0)
+        return address
+
+
+def current_call() -> Call:
+    call: Call = _current.call
+    return call
+
+
+def queued(*operands: Any) -> contextlib.AbstractContextManager[Call | None]:
+    """The context in which to borrow these, pass them to the compiled module, and adopt results."""
+    device, libraries = None, set()
+    for x in operands:
+        if type(x) is not ndarray and (library := library_of(x)) and (at := library.device(x)):
+            device = device or at
+            libraries.add(library)
+    return _ON_HOST if device is None else Call(device, libraries)

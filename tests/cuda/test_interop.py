@@ -1,0 +1,250 @@
+"""Other libraries' GPU arrays. Without a GPU, test_emulated.py runs these on a double of CuPy."""
+
+import contextlib
+import gc
+import pickle
+import time
+import weakref
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import mezzo
+
+GPU = "cuda:0"
+pytestmark = pytest.mark.skipif(GPU not in mezzo.devices(), reason="there is no GPU")
+
+
+class Own:
+    def put(self, values):
+        return mezzo.to(values, GPU)
+
+    def get(self, x):
+        assert x.device == GPU
+        return x.numpy()
+
+    def side_stream(self):
+        return contextlib.nullcontext()
+
+
+class Torch:
+    def __init__(self):
+        self.torch = pytest.importorskip("torch")
+
+    def put(self, values):
+        return self.torch.from_numpy(values).to(GPU)
+
+    def get(self, x):
+        assert x.is_cuda
+        return x.cpu().numpy()
+
+    @contextlib.contextmanager
+    def side_stream(self):
+        with self.torch.cuda.stream(side := self.torch.cuda.Stream()):
+            yield side
+
+    def set(self, x, values):
+        x.copy_(self.put(values))
+
+    def capture(self, work):
+        graph = self.torch.cuda.CUDAGraph()
+        with self.torch.cuda.graph(graph):
+            result = work()
+        return graph.replay, result
+
+
+class CuPy:
+    def __init__(self):
+        self.cupy = pytest.importorskip("cupy")
+
+    def put(self, values):
+        return self.cupy.asarray(values)
+
+    def get(self, x):
+        return x.get()
+
+    def side_stream(self):
+        return self.cupy.cuda.Stream(non_blocking=True)
+
+    def set(self, x, values):
+        x.set(values)
+
+    def capture(self, work):
+        with self.side_stream() as stream:
+            stream.begin_capture()
+            result = work()
+            return stream.end_capture().launch, result
+
+
+class Jax(Own):
+    def __init__(self):
+        self.jax = pytest.importorskip("jax")
+
+    def put(self, values):
+        return self.jax.device_put(values, self.jax.devices("gpu")[0])
+
+    def get(self, x):
+        assert isinstance(x, self.jax.Array)
+        return np.asarray(x)
+
+
+def each_of(*kinds):
+    return pytest.mark.parametrize("library", kinds, indirect=True)
+
+
+@pytest.fixture
+def library(request):
+    return request.param()
+
+
+def integers(*shape, dtype=np.float16, seed=0):
+    return np.random.default_rng(seed).integers(-3, 4, shape).astype(dtype)
+
+
+@pytest.fixture
+def dense():
+    matrix = integers(200, 150, dtype=np.float32) * (integers(200, 150, seed=1) == 0)
+    matrix[7] = 1
+    return matrix
+
+
+@pytest.fixture
+def a(dense):
+    return mezzo.sparse(scipy.sparse.csr_array(dense), "f16", device=GPU)
+
+
+@each_of(Own, Torch, CuPy, Jax)
+def test_products_stay_in_the_callers_library_and_on_its_stream(library, a, dense):
+    values = integers(150, 20)
+    with library.side_stream():
+        x = library.put(values)
+        y = a @ x
+        back = mezzo.matmul(a.T, y, "f32")
+        (square,) = mezzo.matmul([y], [library.put(values.T)], "f32")
+        assert np.array_equal(library.get(back), dense.T @ dense @ values)
+        assert np.array_equal(library.get(square), dense @ values @ values.T)
+        assert library.get(y).dtype == np.float16
+
+
+@each_of(Own, Torch, CuPy, Jax)
+def test_a_training_step_gives_the_hosts_results(library, a):
+    def step(a, put):
+        x, y = put(integers(200, 9)), put(integers(150, 9))
+        weighted = a.with_values(mezzo.sddmm(a, x, y))
+        top, winners = mezzo.matmul(weighted.T, x, reduce="max", return_winners=True)
+        noisy = mezzo.convert(mezzo.syrk(top, "f32"), "f16", "stochastic", seed=3)
+        return noisy, mezzo.convert(winners, "i32")
+
+    for got, wanted in zip(step(a, library.put), step(mezzo.to(a, "cpu"), np.asarray), strict=True):
+        assert np.array_equal(library.get(got), wanted)
+
+
+@each_of(Own, Torch, CuPy)
+def test_level_1_works_in_place(library):
+    with library.side_stream():
+        x, y = library.put(np.float16([3, -4])), library.put(np.float32([1, 1]))
+        assert mezzo.axpy(2, x, y) is y
+        mezzo.swap(mezzo.scal(2, x), y)
+        assert (mezzo.nrm2(y), mezzo.asum(x), mezzo.iamax(y), mezzo.dot(x, y)) == (10, 14, 1, 98)
+        assert library.get(x).tolist() == [7, -7]
+
+
+@each_of(Torch, CuPy)
+def test_a_mezzo_array_follows_its_work_from_stream_to_stream(library):
+    total = mezzo.to(np.zeros(1000, np.float32), GPU)
+    for _ in range(3):
+        with library.side_stream():
+            mezzo.axpy(1, library.put(np.ones(1000, np.float32)), total)
+        mezzo.scal(2, total.T)
+    assert total.numpy().tolist() == [14] * 1000
+
+
+@each_of(Torch, CuPy)
+def test_an_operand_lives_until_its_work_ends_and_no_longer(library, a, dense):
+    values = integers(150, 20)
+    x = library.put(values)
+    library.get(x)
+    alive = weakref.ref(x)
+    with library.side_stream() as side:
+        y = a @ x
+    del x
+    gc.collect()
+    library.get(library.put(np.zeros_like(values)))  # It would take the memory over.
+    side.synchronize()
+    assert np.array_equal(library.get(y), dense @ values)
+    deadline = time.monotonic() + 30
+    while alive() is not None and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert alive() is None
+
+
+@each_of(Torch, CuPy)
+def test_a_graph_captures_products(library, a, dense):
+    x = library.put(integers(150, 5))
+
+    def step():
+        return mezzo.syrk(mezzo.matmul(a.T, a @ x, "f32"), "f64")
+
+    library.get(step())
+    replay, result = library.capture(step)
+    library.set(x, values := integers(150, 5, seed=2))
+    replay()
+    wanted = dense.T.astype(float) @ dense @ values
+    assert np.array_equal(library.get(result), np.tril(wanted @ wanted.T))
+
+
+@each_of(Own, Torch, CuPy, Jax)
+def test_operands_on_different_devices_are_refused(library, a):
+    x = library.put(integers(150, 150))
+    with pytest.raises(ValueError, match="sparse matrix is on cuda:0 but b is on cpu"):
+        a @ integers(150, 2)
+    with pytest.raises(ValueError, match="a is on cuda:0 but b is on cpu"):
+        mezzo.matmul(x, integers(150, 2))
+    with pytest.raises(ValueError, match="on cuda:0 but the output is on cpu"):
+        mezzo.convert(x, out=integers(150, 150))
+
+
+@each_of(Own, Torch, CuPy, Jax)
+def test_a_matrix_is_made_where_its_values_are(library):
+    indices = library.put(np.int32([1, 0]))
+    a = mezzo.sparse((library.put(np.float16([2, 3])), (indices, indices)), shape=(2, 2))
+    assert repr(pickle.loads(pickle.dumps(a))).endswith("2 f16 entries, on cuda:0>")
+    assert a.to_scipy().toarray().tolist() == [[3, 0], [0, 2]]
+
+
+@each_of(CuPy)
+def test_a_type_that_the_library_lacks_comes_as_a_mezzo_array(library):
+    y = mezzo.convert(library.put(np.float32([[1, 2, 3]])), "cbf16")
+    assert repr(y.mT) == "<mezzo.array of shape (3, 1), cbf16, on cuda:0>"
+    assert y.T.numpy().tolist() == [[1], [2], [3]]
+    with pytest.raises(BufferError, match="cbf16"):
+        y.__dlpack__()
+
+
+@each_of(Torch)
+def test_torch_takes_a_mezzo_array_and_gives_8_bit_floats(library):
+    torch = library.torch
+    x = mezzo.convert(mezzo.to(integers(16, 32), GPU), "f8e4m3fn")
+    with library.side_stream():
+        tensor = torch.from_dlpack(x)
+        assert tensor.dtype == torch.float8_e4m3fn
+        product = library.get(mezzo.matmul(tensor, tensor.T))
+    assert np.array_equal(product, integers(16, 32) @ integers(16, 32).T)
+
+
+def test_a_mezzo_array_is_lent_through_dlpack_and_never_copied_unasked():
+    x = mezzo.to(integers(2, 3), GPU)
+    lent = mezzo._core.DeviceArray.from_capsule(x.T.__dlpack__(stream=1), "f16", "x")
+    assert np.array_equal(mezzo.array(lent, "f16").numpy(), integers(2, 3).T)
+    assert (x.__dlpack_device__(), x.nbytes, mezzo.to(x, "cpu").device) == ((2, 0), 12, "cpu")
+    with pytest.raises(TypeError, match=r"call \.numpy\(\)"):
+        np.asarray(x)
+
+
+def test_running_out_of_memory_leaves_mezzo_usable():
+    column = mezzo.to(np.ones((1 << 21, 1), np.float16), GPU)
+    with pytest.raises(MemoryError, match="bytes on cuda:0"):
+        mezzo.matmul(column, column.T)
+    assert mezzo.matmul(column.T, column, "f32").numpy() == 1 << 21
+    mezzo.synchronize()
