@@ -13,3 +13,15 @@ if(found AND NOT CMAKE_CROSSCOMPILING)
   # Where a loop of a few instructions happens to start would otherwise decide the race.
   target_compile_options(vec_bench PRIVATE -march=native -falign-loops=64)
 endif()
+
+if(TARGET CUDA::cusparse)
+  add_library(cuda_race_objects OBJECT EXCLUDE_FROM_ALL cuda_race.cpp)
+  target_link_libraries(cuda_race_objects PRIVATE mezzo_internals cuda_headers)
+  add_library(cuda_race MODULE EXCLUDE_FROM_ALL ../src/cuda/cublas_library.cpp)
+  target_link_libraries(cuda_race PRIVATE
+    cuda_race_objects mezzo_internals mezzo::core CUDA::cusparse CUDA::cudart_static)
+  if(TARGET mezzo_emulated)
+    add_library(emulated_race MODULE EXCLUDE_FROM_ALL ../tests/cuda/emulator/cusparse.cpp)
+    target_link_libraries(emulated_race PRIVATE cuda_race_objects mezzo_emulated)
+  endif()
+endif()

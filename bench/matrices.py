@@ -42,6 +42,15 @@ def power_law_graph(rows: int, entries: int) -> Csr:
     return _with_random_values(scipy.sparse.coo_array(triples, (rows, rows)))
 
 
+def uniform(rows: int, columns: int, entries: int) -> Csr:
+    """Each place is as likely as any other, as in a pruned layer. A few entries merge."""
+    rng = np.random.default_rng(2)
+    ends = (rng.integers(0, rows, entries), rng.integers(0, columns, entries))
+    return _with_random_values(
+        scipy.sparse.coo_array((np.ones(entries, bool), ends), (rows, columns))
+    )
+
+
 def stencil(side: int) -> Csr:
     """The 27-point stencil on a cube."""
     line = scipy.sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(side, side))

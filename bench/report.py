@@ -4,11 +4,9 @@ import platform
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from statistics import geometric_mean
-
-import mezzo
 
 
 def print_host(threads: int, *packages: str) -> None:
@@ -19,7 +17,7 @@ def print_host(threads: int, *packages: str) -> None:
     family = f" (family {known['cpu family']})" if "cpu family" in known else ""
     print(
         f"{known.get('model name', platform.machine())}{family}, {threads} threads, "
-        f"{mezzo.instruction_set()};",
+        f"{import_module('mezzo').instruction_set()};",
         ", ".join(f"{name} {metadata.version(name)}" for name in packages),
     )
 

@@ -19,6 +19,7 @@ is_present() {
     libfmt-dev) has_header fmt/core.h ;;
     libcli11-dev) has_header CLI/CLI.hpp ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
+    libboost-context-dev) has_library libboost_context.so ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
     opencl-clhpp-headers) has_header CL/opencl.hpp ;;
@@ -70,6 +71,21 @@ need_python() {
   python3 -m venv "$venv"
   "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$wanted"
   cp "$wanted" "$installed"
+}
+
+# Without nvcc, NVIDIA's own packages on PyPI give one. They lack the names that a linker looks for.
+need_cuda() {
+  ! has_command nvcc || return 0
+  local toolkit=$root/build/cuda/nvidia/cu13 library
+  if [[ ! -e $toolkit/lib64 ]]; then
+    need_python
+    echo "dev: installing the CUDA toolkit into build/cuda" >&2
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-warn-conflicts --upgrade \
+      --target "$root/build/cuda" "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,cublas,cusparse]==13.0.*"
+    for library in "$toolkit"/lib/*.so.*; do ln -sf "${library##*/}" "${library%.so.*}.so"; done
+    ln -s lib "$toolkit/lib64"
+  fi
+  export PATH=$toolkit/bin:$PATH
 }
 
 # need_from_conda PACKAGE puts it in build/PACKAGE.

@@ -1,0 +1,108 @@
+// Just enough of cuSPARSE to rehearse the benchmark: CSR in i32 times a row-major matrix.
+#include <cusparse.h>
+
+#include <algorithm>
+#include <vector>
+
+#include <mezzo/dtype.hpp>
+
+#include "control.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+struct cusparseContext {};
+
+struct cusparseSpMatDescr {
+  std::int64_t rows;
+  const int* offsets;
+  const int* columns;
+  const void* values;
+};
+
+struct cusparseDnMatDescr {
+  std::int64_t rows;
+  std::int64_t columns;
+  void* values;
+  cudaDataType type;
+};
+
+namespace {
+
+constexpr cusparseStatus_t success = CUSPARSE_STATUS_SUCCESS;
+
+template <class T>
+void multiply(bool transposed, cusparseSpMatDescr a, cusparseDnMatDescr b, cusparseDnMatDescr c) {
+  std::vector<float> sums(c.rows * c.columns);
+  for (std::int64_t row = 0; row < a.rows; ++row) {
+    for (int e = a.offsets[row]; e < a.offsets[row + 1]; ++e) {
+      const T* from = static_cast<T*>(b.values) + ((transposed ? row : a.columns[e]) * b.columns);
+      float* to = &sums[(transposed ? a.columns[e] : row) * c.columns];
+      const float value = static_cast<const T*>(a.values)[e];
+      for (std::int64_t j = 0; j < c.columns; ++j) to[j] += value * from[j];
+    }
+  }
+  std::ranges::copy(sums, static_cast<T*>(c.values));
+}
+
+cusparseStatus_t destroy(const auto* object) {
+  delete object;
+  return success;
+}
+
+}  // namespace
+
+const char* cusparseGetErrorString(cusparseStatus_t) { return "not supported"; }
+
+cusparseStatus_t cusparseCreate(cusparseHandle_t* handle) {
+  *handle = new cusparseContext;
+  return success;
+}
+
+cusparseStatus_t cusparseCreateCsr(cusparseSpMatDescr_t* a, int64_t rows, int64_t, int64_t,
+                                   void* offsets, void* columns, void* values, cusparseIndexType_t,
+                                   cusparseIndexType_t, cusparseIndexBase_t, cudaDataType) {
+  *a = new cusparseSpMatDescr{rows, static_cast<int*>(offsets), static_cast<int*>(columns), values};
+  return success;
+}
+
+cusparseStatus_t cusparseCreateDnMat(cusparseDnMatDescr_t* x, int64_t rows, int64_t columns,
+                                     int64_t, void* values, cudaDataType type, cusparseOrder_t) {
+  *x = new cusparseDnMatDescr{rows, columns, values, type};
+  return success;
+}
+
+cusparseStatus_t cusparseDestroy(cusparseHandle_t handle) { return destroy(handle); }
+cusparseStatus_t cusparseDestroySpMat(cusparseConstSpMatDescr_t a) { return destroy(a); }
+cusparseStatus_t cusparseDestroyDnMat(cusparseConstDnMatDescr_t x) { return destroy(x); }
+
+cusparseStatus_t cusparseSpMM_bufferSize(cusparseHandle_t, cusparseOperation_t operation,
+                                         cusparseOperation_t, const void*,
+                                         cusparseConstSpMatDescr_t, cusparseConstDnMatDescr_t,
+                                         const void*, cusparseDnMatDescr_t, cudaDataType,
+                                         cusparseSpMMAlg_t algorithm, size_t* bytes) {
+  *bytes = 0;
+  const bool lacking =
+      algorithm == CUSPARSE_SPMM_CSR_ALG3 && operation == CUSPARSE_OPERATION_TRANSPOSE;
+  return lacking ? CUSPARSE_STATUS_NOT_SUPPORTED : success;
+}
+
+cusparseStatus_t cusparseSpMM_preprocess(cusparseHandle_t, cusparseOperation_t, cusparseOperation_t,
+                                         const void*, cusparseConstSpMatDescr_t,
+                                         cusparseConstDnMatDescr_t, const void*,
+                                         cusparseDnMatDescr_t, cudaDataType, cusparseSpMMAlg_t,
+                                         void*) {
+  return success;
+}
+
+cusparseStatus_t cusparseSpMM(cusparseHandle_t, cusparseOperation_t operation, cusparseOperation_t,
+                              const void*, cusparseConstSpMatDescr_t a, cusparseConstDnMatDescr_t b,
+                              const void*, cusparseDnMatDescr_t c, cudaDataType, cusparseSpMMAlg_t,
+                              void*) {
+  emulator::enqueue(nullptr, [operation, left = *a, right = *b, result = *c] {
+    (result.type == CUDA_R_16F
+         ? multiply<mezzo::f16>
+         : multiply<mezzo::bf16>)(operation == CUSPARSE_OPERATION_TRANSPOSE, left, right, result);
+    return std::string();
+  });
+  return success;
+}
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
