@@ -13,7 +13,8 @@ option(MEZZO_CUDA "Build the CUDA back end, if nvcc is found" ON)
 option(MEZZO_IO "Build the file readers, if zlib is found" ON)
 option(MEZZO_COMMAND "Build the mezzo command, if its libraries are found" ${PROJECT_IS_TOP_LEVEL})
 option(MEZZO_PYTHON "Build the Python module, as pip does" OFF)
-option(MEZZO_DEVELOP "Build the tests, examples and benchmarks, with warnings as errors" OFF)
+option(MEZZO_DEVELOP "Build the tests, examples and benchmarks, with warnings on" OFF)
+option(MEZZO_STRICT "With MEZZO_DEVELOP, make warnings and register spills errors" ON)
 option(MEZZO_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,7 +27,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 if(MEZZO_DEVELOP)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Werror>")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>")
+  if(MEZZO_STRICT)
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>
+      "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xptxas=--warning-as-error>")
+  endif()
 endif()
 if(MEZZO_SANITIZE)
   add_compile_options(

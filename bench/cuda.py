@@ -53,7 +53,7 @@ class Races:
         function.restype = ctypes.c_char_p
         text: str = function(*map(passed, arguments)).decode()
         if text.startswith("failed\t"):
-            sys.exit(f"{name}: {text}")
+            raise RuntimeError(f"{name} {text}")
         return text
 
     def run(self, case: str, dtype: str, name: str, *arguments: Any) -> dict[str, float]:
@@ -71,7 +71,7 @@ class Races:
             notes.append(f"{contender} {1e6 * seconds[contender]:.1f} µs{doubt}")
         print(f"- {case}: {'; '.join(notes)}", flush=True)
         if not confirmed:
-            sys.exit(f"{case}: no peer gives Mezzo's result")
+            raise RuntimeError(f"{case}: no peer gives Mezzo's result")
         return seconds
 
     def score(self, title: str, case: str, seconds: dict[str, float], peer: str) -> None:
@@ -121,12 +121,21 @@ def main() -> None:
     generated = (
         [Source("tiny", partial(matrices.uniform, 30, 200, 900))] if given.rehearse else GENERATED
     )
-    race_dense(races, [(8, 24, 16)] if given.rehearse else DENSE)
-    for source in matrices.in_folder(given.folder) if given.folder else generated:
-        race_matrix(races, source, [32] if given.rehearse else [32, 64, 128, 256, 512])
-    print()
-    for title, ratios in races.ratios.items():
-        print(f"- **{title}**: {mean_and_worst(ratios)}")
+    sources = matrices.in_folder(given.folder) if given.folder else generated
+    widths = [32] if given.rehearse else [32, 64, 128, 256, 512]
+    groups = [partial(race_dense, races, [(8, 24, 16)] if given.rehearse else DENSE)]
+    groups += [partial(race_matrix, races, source, widths) for source in sources]
+    failures = 0
+    for group in groups:
+        try:
+            group()
+        except RuntimeError as error:
+            print(f"\nFAILED {error}")
+            failures += 1
+        print("\nSo far:\n")
+        for title, ratios in races.ratios.items():
+            print(f"- **{title}**: {mean_and_worst(ratios)}", flush=True)
+    sys.exit(min(failures, 1))
 
 
 if __name__ == "__main__":

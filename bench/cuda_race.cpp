@@ -198,7 +198,10 @@ struct loaded {
 };
 
 // Never destroyed, as the runtime may unload first.
-auto& current = *new std::optional<loaded>;
+std::optional<loaded>& current() {
+  static auto* const only = new std::optional<loaded>;
+  return *only;
+}
 
 /// Returns the text, or "failed" and the reason. It lasts until the next call.
 const char* answer(const std::function<std::string()>& work) {
@@ -224,7 +227,7 @@ const char* describe_gpu() {
 const char* load(std::int64_t rows, std::int64_t columns, const int* offsets, const int* indices,
                  const float* values, const char* type) {
   return answer([&] {
-    current.reset();
+    current().reset();
     const auto start = std::chrono::steady_clock::now();
     const mezzo::sparse_matrix a(mezzo::csr_view{{rows, columns},
                                                  {values, {offsets[rows]}},
@@ -232,14 +235,14 @@ const char* load(std::int64_t rows, std::int64_t columns, const int* offsets, co
                                                  {offsets, {rows + 1}}},
                                  {.dtype = mezzo::parse_dtype(type), .device = gpu});
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    current.emplace(to(a, {}));
+    current().emplace(to(a, {}));
     return std::to_string(taken.count());
   });
 }
 
 const char* race_sparse(const float* values, std::int64_t width, bool transpose, int rounds) {
   return answer([&] {
-    loaded& given = current.value();
+    loaded& given = current().value();
     const mezzo::sparse_matrix a = transpose ? transposed(given.matrix) : given.matrix;
     array b = on_gpu({values, {a.columns(), width}}, a.dtype());
     race all(a.dtype(), {a.rows(), width});

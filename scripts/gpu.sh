@@ -15,19 +15,20 @@ END
 
 gpu_stages=(build conformance sanitizer python bench)
 
+# A newer compiler's warnings must not stop the run.
 gpu_build() {
   [[ $gpu_rehearsing ]] ||
     configure gpu -DMEZZO_IO=OFF -DMEZZO_COMMAND=OFF -DCMAKE_CUDA_ARCHITECTURES=native \
-      -DMEZZO_PYTHON=ON -DPython_EXECUTABLE="$gpu_python" \
+      -DMEZZO_STRICT=OFF -DMEZZO_PYTHON=ON -DPython_EXECUTABLE="$gpu_python" \
       -Dnanobind_DIR="$("$gpu_python" -m nanobind --cmake_dir)"
-  ninja -C "$gpu_folder" "$@"
+  gpu_limited ninja -C "$gpu_folder" "$@"
 }
 
 gpu_stage_build() { gpu_build "$gpu_conformance" "$gpu_module" "$gpu_race"; }
 
 # Each group has a process of its own, as one fault spoils all later work in a process.
 gpu_stage_conformance() {
-  gpu_build "$gpu_conformance" >/dev/null
+  gpu_build "$gpu_conformance"
   local group status=0 groups=(pitfall: reproducible: devices: graphs: sparse: sparse, scaling:
     reduce: sddmm: with_values: dense: "level 1:" convert: runtime:)
   [[ ! $gpu_rehearsing ]] || groups=("${groups[@]:0:4}")
@@ -38,7 +39,7 @@ gpu_stage_conformance() {
 }
 
 gpu_stage_sanitizer() {
-  gpu_build "$gpu_conformance" >/dev/null
+  gpu_build "$gpu_conformance"
   local status=0
   under() {
     local tool=(compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no)
@@ -54,7 +55,7 @@ gpu_stage_sanitizer() {
 }
 
 gpu_stage_python() {
-  gpu_build "$gpu_module" >/dev/null
+  gpu_build "$gpu_module"
   local path=$gpu_folder/python chosen=()
   if [[ $gpu_rehearsing ]]; then
     path=$gpu_folder/emulated:$root/tests/cuda/doubles
@@ -68,7 +69,7 @@ gpu_stage_python() {
 }
 
 gpu_stage_bench() {
-  gpu_build "$gpu_race" >/dev/null
+  gpu_build "$gpu_race"
   gpu_limited "$gpu_python" "$root/bench/cuda.py" "$gpu_folder/bench/lib$gpu_race.so" \
     ${gpu_matrices:+"$gpu_matrices"} ${gpu_rehearsing:+--rehearse}
 }
@@ -107,6 +108,9 @@ gpu() {
       exit 1
     fi
     gpu_folder=$root/build/gpu gpu_python=$(command -v python3)
+    local toolkit
+    toolkit=$(dirname "$(realpath "$(command -v nvcc)")")/..
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64:$toolkit/lib
     gpu_conformance=gpu_conformance gpu_module=_core gpu_race=cuda_race
   fi
   mkdir -p "$results"

@@ -7,7 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,25 +17,42 @@
 namespace mezzo::python {
 namespace {
 
-/// From dlpack.h 1.1, which nanobind's copy may be older than.
-const std::map<dtype, int> narrow_codes{{dtype::cf16, 5},
-                                        {dtype::f8e4m3fn, 10},
-                                        {dtype::f8e4m3fnuz, 11},
-                                        {dtype::f8e5m2, 12},
-                                        {dtype::f8e5m2fnuz, 13}};
-
-nb::object to_capsule(const nb::object& self) {
-  const view& x = nb::cast<const device_array&>(self).elements;
-  const dtype type = x.dtype();
-  int code = static_cast<int>(code_for(type, false));
-  if (narrow_codes.contains(type)) {
-    code = narrow_codes.at(type);
-  } else if (code == static_cast<int>(nb::dlpack::dtype_code::Int) && !is_integer(type)) {
-    throw nb::buffer_error(("DLPack cannot describe " + std::string(name(type))).c_str());
+/// The numbers are from dlpack.h 1.1, which nanobind's copy may be older than.
+int dlpack_code(dtype type) {
+  switch (type) {
+    case dtype::cf16: return 5;
+    case dtype::f8e4m3fn: return 10;
+    case dtype::f8e4m3fnuz: return 11;
+    case dtype::f8e5m2: return 12;
+    case dtype::f8e5m2fnuz: return 13;
+    default: break;
   }
+  const auto code = code_for(type, false);
+  if (code != nb::dlpack::dtype_code::Int || is_integer(type)) return static_cast<int>(code);
+  throw nb::buffer_error(("DLPack cannot describe " + std::string(name(type))).c_str());
+}
+
+struct loan {
+  device_array lent;
+  bool waits;
+};
+
+/// A consumer may give the memory back while its work on it is queued, on a stream that may be
+/// gone. With `waits`, the device finishes first.
+nb::object to_capsule(const device_array& lent, bool waits) {
+  const view& x = lent.elements;
+  const dtype type = x.dtype();
+  const int code = dlpack_code(type);
+  const nb::capsule owner(new loan{lent, waits}, [](void* held) noexcept {
+    const std::unique_ptr<loan> ended(static_cast<loan*>(held));
+    try {
+      if (ended->waits) unlocked([&] { synchronize(ended->lent.elements.device()); });
+    } catch (const error&) {  // NOLINT(bugprone-empty-catch): the next call will report it.
+    }
+  });
   const std::vector<std::size_t> shape(x.shape().begin(), x.shape().end());
   return nb::ndarray<>(
-             x.data(), shape.size(), shape.data(), self, x.strides().begin(),
+             x.data(), shape.size(), shape.data(), owner, x.strides().begin(),
              {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1},
              nb::device::cuda::value, x.device().index)
       .cast();
@@ -52,7 +69,7 @@ std::vector<std::int64_t> as_list(const dims& shape) { return {shape.begin(), sh
 /// caller keeps, or zero.
 class scope {
  public:
-  scope(const stream& chosen, const nb::callable& allocate) : allocate_(allocate) {
+  scope(const stream& chosen, nb::callable allocate) : allocate_(std::move(allocate)) {
     scope_.emplace(chosen, [this](dtype type, const dims& shape) {
       const nb::gil_scoped_acquire held;
       const auto address = nb::cast<std::uintptr_t>(allocate_(name(type), as_list(shape)));
@@ -89,7 +106,7 @@ void define_streams(nb::module_& m) {
       .def("record", &stream::record)
       .def("wait", &stream::wait, waits);
   nb::class_<scope>(m, "Scope")
-      .def(nb::init<const stream&, const nb::callable&>())
+      .def(nb::init<const stream&, nb::callable>())
       .def("close", &scope::close);
 }
 
@@ -103,7 +120,9 @@ view view_of(const nb::ndarray<>& tensor, dtype type, const char* what) {
   dims strides;
   for (std::size_t axis = 0; axis < tensor.ndim(); ++axis) {
     shape.push_back(static_cast<std::int64_t>(tensor.shape(axis)));
-    strides.push_back(tensor.stride(axis));
+    // CuPy has divided a negative step by the size as if it were unsigned. This undoes that.
+    const auto bytes = static_cast<std::uint64_t>(tensor.stride(axis)) * size_of(type);
+    strides.push_back(static_cast<std::int64_t>(bytes) / size_of(type));
   }
   const bool on_gpu = tensor.device_type() == nb::device::cuda::value ||
                       tensor.device_type() == nb::device::cuda_managed::value;

@@ -16,8 +16,8 @@ namespace mezzo {
 /// Pass it wherever a view is taken.
 class array {
  public:
-  /// The elements are not initialised. A device's memory comes and goes in the order of the current
-  /// stream, so an array may be destroyed while Mezzo's work on it is still queued.
+  /// The elements are not initialised. A device's memory comes in the order of the current stream.
+  /// It may be destroyed while Mezzo's work on it is queued, or the caller's on the current stream.
   MEZZO_API array(mezzo::dtype type, const dims& shape, mezzo::device where = {});
   array(array&&) = default;
   array& operator=(array&&) = default;

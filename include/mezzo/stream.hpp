@@ -37,7 +37,7 @@ struct stream_options {
 };
 
 /// A device, its queue and its scratch memory. Copies share them, and any thread may use them.
-/// Destroying the last copy waits for the device, and frees memory that graphs captured on it use.
+/// Memory that its captured graphs use is freed with the last copy, once the device is idle.
 class MEZZO_API stream {
  public:
   /// A new queue, whose work is ordered with no other's.
@@ -79,6 +79,9 @@ class MEZZO_API stream {
 
   std::shared_ptr<const core::backend> backend_;
 };
+
+/// Returns when all of the device's work is done, whoever queued it.
+MEZZO_API void synchronize(device where);
 
 /// Returns room for a row-major array, aligned to its elements and ready in the stream's order; or
 /// null, to leave it to Mezzo.

@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include <mezzo/sparse_matrix.hpp>
 
@@ -17,22 +18,34 @@ namespace mezzo {
 
 /// A matrix's values as the host holds them, for whichever devices it is on.
 struct host_values {
+  host_values(sparse::stored_values stored, bool replacing)
+      : given(std::move(stored)), replaces_values(replacing) {}
+
   sparse::stored_values given;
   bool replaces_values;
-  core::lazy<sparse::values> flipped = {};
+  core::lazy<sparse::values> flipped;
+};
 };
 
 struct sparse_matrix::storage {
+  /// On the host.
+  storage(std::shared_ptr<const sparse::pattern> shared, bool transposed, bool automatic,
+          std::shared_ptr<const host_values> values)
+      : places(std::move(shared)),
+        given_transposed(transposed),
+        may_scale(automatic),
+        host(std::move(values)) {}
+
   std::shared_ptr<const sparse::pattern> places;
   bool given_transposed;  ///< The orientation in which the values came.
   bool may_scale;
   /// It has only the type if the values came from the device and never left it.
   std::shared_ptr<const host_values> host;
 
-  mezzo::device where = {};
-  std::shared_ptr<const sparse::resident_pattern> resident_places = nullptr;
-  std::optional<sparse::resident_values> only_on_device = std::nullopt;
-  std::array<core::lazy<sparse::resident_values>, 2> uploaded = {};
+  mezzo::device where;
+  std::shared_ptr<const sparse::resident_pattern> resident_places;
+  std::optional<sparse::resident_values> only_on_device;
+  std::array<core::lazy<sparse::resident_values>, 2> uploaded;
 };
 
 /// Each of these is for the matrix's own orientation, and builds it if this is its first use.

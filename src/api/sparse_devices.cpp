@@ -39,16 +39,15 @@ sparse_matrix sparse_access::with_resident_values(const sparse_matrix& a, const 
   convert(values, view(copied.stored.memory.get(), copied.type, values.shape(), {1}, held.where));
   if (!device.capturing()) copied.ready = device.mark();
 
+  auto fresh = std::make_shared<sparse_matrix::storage>(
+      held.places, a.transposed_, may_scale,
+      std::make_shared<host_values>(sparse::stored_values{{copied.type, {}}, 0, 0}, true));
+  fresh->where = held.where;
+  fresh->resident_places = held.resident_places;
+  fresh->only_on_device = std::move(copied);
   sparse_matrix result;
+  result.storage_ = std::move(fresh);
   result.transposed_ = a.transposed_;
-  result.storage_.reset(new sparse_matrix::storage{
-      .places = held.places,
-      .given_transposed = a.transposed_,
-      .may_scale = may_scale,
-      .host = std::shared_ptr<host_values>(new host_values{{{copied.type, {}}, 0, 0}, true}),
-      .where = held.where,
-      .resident_places = held.resident_places,
-      .only_on_device = std::move(copied)});
   return result;
 }
 
@@ -75,8 +74,11 @@ sparse_matrix sparse_access::moved(const sparse_matrix& a, device where,
   sparse_matrix result = brought_home(a);
   const sparse_matrix::storage& held = *result.storage_;
   if (!places && !where.is_host()) places = std::make_shared<sparse::resident_pattern>();
-  result.storage_.reset(new sparse_matrix::storage{
-      held.places, held.given_transposed, held.may_scale, held.host, where, std::move(places)});
+  auto fresh = std::make_shared<sparse_matrix::storage>(held.places, held.given_transposed,
+                                                        held.may_scale, held.host);
+  fresh->where = where;
+  fresh->resident_places = std::move(places);
+  result.storage_ = std::move(fresh);
   if (!where.is_host()) resident(result);
   return result;
 }

@@ -109,8 +109,8 @@ sparse::store_request checked_request(std::string_view operation, const dims& sh
 
 std::shared_ptr<const host_values> stored(const sparse::plan& planned,
                                           const sparse::store_request& request, bool replacing) {
-  return std::shared_ptr<host_values>(
-      new host_values{sparse::store(planned, request, api::backend_for({})), replacing});
+  return std::make_shared<host_values>(sparse::store(planned, request, api::backend_for({})),
+                                       replacing);
 }
 
 device checked_device(const sparse_options& options, device usual) {
@@ -128,8 +128,8 @@ sparse_matrix sparse_access::make(const sparse::assembly& input, dtype type, dev
                       options, scaling::automatic);
   const auto places = std::make_shared<sparse::pattern>(input.matrix);
   sparse_matrix result;
-  result.storage_.reset(new sparse_matrix::storage{places, false, request.may_scale,
-                                                   stored(places->planned(false), request, false)});
+  result.storage_ = std::make_shared<sparse_matrix::storage>(
+      places, false, request.may_scale, stored(places->planned(false), request, false));
   return moved(result, where);
 }
 
@@ -186,8 +186,8 @@ sparse_matrix sparse_matrix::with_values(const const_view& values,
   request.given = core::as_matrix<const void>(given);
   request.kept = &storage_->places->witnesses_for(transposed_);
   sparse_matrix result;
-  result.storage_.reset(new storage{storage_->places, transposed_, request.may_scale,
-                                    stored(sparse_access::plan(*this), request, true)});
+  result.storage_ = std::make_shared<storage>(storage_->places, transposed_, request.may_scale,
+                                              stored(sparse_access::plan(*this), request, true));
   result.transposed_ = transposed_;
   return sparse_access::moved(result, where,
                               where == device() ? storage_->resident_places : nullptr);

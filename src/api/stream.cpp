@@ -51,6 +51,8 @@ void stream::wait(const event& earlier) const {
   if (earlier.marker_) backend_->wait(*earlier.marker_);
 }
 
+void synchronize(device where) { api::platform_for(where).synchronize(where.index); }
+
 stream_scope::stream_scope(const stream& chosen, array_allocator allocator) {
   core::enter({chosen.backend_, std::move(allocator)});
 }

@@ -62,6 +62,9 @@ class platform {
   [[nodiscard]] virtual std::shared_ptr<const backend> open(
       int index, std::optional<void*> handle, const stream_options& options) const = 0;
 
+  /// Waits for all of the device's work, whoever queued it.
+  virtual void synchronize(int /*index*/) const {}
+
   /// The default stream, which lasts as long as the process.
   [[nodiscard]] virtual const backend& usual(int index) const = 0;
 };

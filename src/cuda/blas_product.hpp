@@ -46,7 +46,7 @@ struct blas_product {
 /// One call's hold on cuBLAS, set to its stream.
 class blas_session {
  public:
-  explicit blas_session(const session& on);
+  explicit blas_session(const session& held);
 
   /// With GemmEx. The types suit it, or are i8, i8 and i32.
   void run(const blas_product& product) const;

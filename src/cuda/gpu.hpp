@@ -3,13 +3,13 @@
 
 #include <cuda_runtime_api.h>
 
-#include <cstdint>
+#include <cstddef>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "core/lazy.hpp"
 #include "cuda/cublas.hpp"
+#include "cuda/pool.hpp"
 
 namespace mezzo::cuda {
 
@@ -22,19 +22,9 @@ class gpu {
   [[nodiscard]] int architecture() const { return architecture_; }  ///< 90 for sm_90.
   [[nodiscard]] std::string description() const;
 
-  /// Null if the device has no stream-ordered allocator.
-  [[nodiscard]] cudaMemPool_t pool() const;
+  /// These two set themselves up, so the device must be current. Some devices have no pool.
+  [[nodiscard]] const pool* memory_pool() const;
   [[nodiscard]] const cublas& blas() const;
-
-  /// Who has been giving it work. While `turn` stays the same, only one stream has.
-  struct usage {
-    std::uint64_t stream = 0;
-    std::uint64_t turn = 0;
-
-    friend bool operator==(const usage&, const usage&) = default;
-  };
-  usage note_use(std::uint64_t stream) const;
-  [[nodiscard]] usage last_use() const;
 
  private:
   int index_;
@@ -42,10 +32,8 @@ class gpu {
   std::string name_;
   std::size_t memory_bytes_;
   bool has_pools_;
-  core::lazy<cudaMemPool_t> pool_;
+  core::lazy<std::unique_ptr<pool>> pool_;
   core::lazy<std::unique_ptr<cublas>> blas_;
-  mutable std::mutex noting_;
-  mutable usage usage_;
 };
 
 }  // namespace mezzo::cuda

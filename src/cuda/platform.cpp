@@ -80,6 +80,10 @@ class all_gpus final : public core::platform {
       int index, std::optional<void*> handle, const stream_options& options) const override {
     return std::make_shared<backend>(gpus_[index], handle, options);
   }
+  void synchronize(int index) const override {
+    const using_device current(index);
+    check(cudaDeviceSynchronize(), "finish a GPU's work");
+  }
   [[nodiscard]] const core::backend& usual(int index) const override { return usual_[index]; }
 
  private:

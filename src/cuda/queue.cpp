@@ -49,20 +49,36 @@ struct marker final : core::marker {
   cudaEvent_t handle = nullptr;
 };
 
+/// For memory that a graph may be using on any stream, and for a device with no pool.
+struct free_when_idle {
+  const gpu& device;
+
+  void operator()(void* memory) const noexcept {
+    const using_device current(device.index());
+    if (cudaDeviceSynchronize() == cudaSuccess) cudaFree(memory);
+  }
+};
+
+/// The default stream counts too, while a stream that it would wait for is capturing.
 bool is_capturing(cudaStream_t stream) noexcept {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  return cudaStreamIsCapturing(stream, &status) == cudaSuccess &&
-         status != cudaStreamCaptureStatusNone;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t status = cudaStreamIsCapturing(stream, &capture);
+  return status == cudaErrorStreamCaptureImplicit ||
+         (status == cudaSuccess && capture != cudaStreamCaptureStatusNone);
 }
 
 }  // namespace
 
-session::session(const queue& held) : queue_(held), lock_(held.busy_), current_(held.gpu_.index()) {
+session::session(const queue& held)
+    : queue_(held), lock_(held.busy_), current_(held.gpu_.index()), pool_(held.gpu_.memory_pool()) {
   // Each thread means another stream by this handle, and they must not share scratch.
   if (held.stream_ == cudaStreamPerThread && held.maker_ != std::this_thread::get_id()) {
     core::fail("stream: cudaStreamPerThread must be borrowed by each thread that uses it");
   }
-  held.gpu_.note_use(held.id_);
+}
+
+session::~session() {
+  if (pool_ != nullptr && !is_capturing(stream())) pool_->note_work(queue_.id_, stream());
 }
 
 queue::queue(const gpu& device, std::optional<void*> handle, const stream_options& options)
@@ -86,37 +102,34 @@ core::device_memory queue::allocate(std::int64_t bytes) const {
   const beside_capture relaxed;
   // From a pool, memory would belong to the graph, and would exist only once that had run.
   const bool for_a_graph = capturing();
-  cudaMemPool_t pool = for_a_graph ? nullptr : gpu_.pool();
+  const pool* from = for_a_graph ? nullptr : gpu_.memory_pool();
   const auto size = static_cast<std::size_t>(std::max<std::int64_t>(bytes, 1));
   void* memory = nullptr;
-  const cudaError_t status = pool != nullptr ? cudaMallocFromPoolAsync(&memory, size, pool, stream_)
-                                             : cudaMalloc(&memory, size);
+  const cudaError_t status =
+      from != nullptr ? from->allocate(&memory, size, stream_) : cudaMalloc(&memory, size);
   if (status != cudaSuccess) {
     check(status, core::concat("allocate ", bytes, " bytes on ", name(where())));
   }
-  core::device_memory result(static_cast<std::byte*>(memory),
-                             [&device = gpu_, made = gpu_.last_use(), pooled = pool != nullptr](
-                                 void* freed) { release(device, freed, made, pooled); });
+  const auto pooled = from != nullptr ? std::optional(from->note_work(id_, stream_)) : std::nullopt;
+  core::device_memory result(
+      static_cast<std::byte*>(memory),
+      [&device = gpu_, pooled](void* freed) { release(device, freed, pooled); });
   if (for_a_graph) kept_for_graphs_.push_back(result);
   return result;
 }
 
-// Only the current stream's handle is known to be valid. Memory goes back in its order if no other
-// stream can have touched it, and otherwise when the whole device is idle.
-void queue::release(const gpu& device, void* memory, gpu::usage made, bool pooled) noexcept {
+void queue::release(const gpu& device, void* memory, std::optional<pool::usage> pooled) noexcept {
   const core::scope* chosen = core::innermost_scope({device_kind::cuda, device.index()});
   const auto& now = static_cast<const queue&>(chosen != nullptr ? *chosen->stream
                                                                 : platform().usual(device.index()));
-  const std::scoped_lock lock(now.busy_);
   const using_device current(device.index());
-  if (is_capturing(now.stream_)) {
-    now.kept_for_graphs_.emplace_back(static_cast<std::byte*>(memory), [&device](void* freed) {
-      release(device, freed, {}, false);
-    });
-  } else if (pooled && made.stream == now.id_ && made == device.last_use()) {
-    cudaFreeAsync(memory, now.stream_);
-  } else if (cudaDeviceSynchronize() == cudaSuccess) {
-    cudaFree(memory);
+  if (is_capturing(now.stream_) || is_capturing(cudaStreamLegacy)) {
+    const std::scoped_lock lock(now.busy_);
+    now.kept_for_graphs_.emplace_back(static_cast<std::byte*>(memory), free_when_idle{device});
+  } else if (pooled) {
+    device.memory_pool()->release(memory, *pooled, now.id_, now.stream_);
+  } else {
+    free_when_idle{device}(memory);
   }
 }
 

@@ -54,7 +54,7 @@ class queue : public core::backend {
   };
 
   std::byte* reserve(reused& room, std::int64_t bytes) const;
-  static void release(const gpu& device, void* memory, gpu::usage made, bool pooled) noexcept;
+  static void release(const gpu& device, void* memory, std::optional<pool::usage> pooled) noexcept;
 
   const gpu& gpu_;
   std::uint64_t id_;
@@ -74,6 +74,9 @@ class queue : public core::backend {
 class session {
  public:
   explicit session(const queue& held);
+  session(const session&) = delete;
+  session& operator=(const session&) = delete;
+  ~session();
 
   [[nodiscard]] const queue& memory() const { return queue_; }
   [[nodiscard]] const gpu& device() const { return queue_.gpu_; }
@@ -95,6 +98,7 @@ class session {
   const queue& queue_;
   std::scoped_lock<std::recursive_mutex> lock_;
   using_device current_;
+  const pool* pool_;
   core::default_float_mode mode_;
 };
 

@@ -3,6 +3,32 @@
 #include "core/fail.hpp"
 
 namespace mezzo::cuda {
+namespace {
+
+template <class Function>
+Function* from_driver(const char* name) noexcept {
+  void* found = nullptr;
+  cudaGetDriverEntryPointByVersion(name, &found, CUDART_VERSION, cudaEnableDefault, nullptr);
+  return reinterpret_cast<Function*>(found);
+}
+
+}  // namespace
+
+// A thread with no context says that its device is 0, and going back to that with cudaSetDevice
+// would set up a GPU that the process may never use. So the context is what is put back.
+using_device::using_device(int index) noexcept {
+  static auto* const get_context = from_driver<int(void**)>("cuCtxGetCurrent");
+  int current = -1;
+  if (get_context == nullptr || get_context(&callers_context_) != 0) return;
+  if (callers_context_ != nullptr) cudaGetDevice(&current);
+  changed_ = current != index;
+  if (changed_) cudaSetDevice(index);
+}
+
+using_device::~using_device() {
+  static auto* const set_context = from_driver<int(void*)>("cuCtxSetCurrent");
+  if (changed_) set_context(callers_context_);
+}
 
 void check(cudaError_t status, std::string_view what) {
   if (status == cudaSuccess) return;

@@ -13,19 +13,14 @@ void check(cudaError_t status, std::string_view what);
 /// Makes a device current until the end of the scope. If that fails, so will the next call.
 class using_device {
  public:
-  explicit using_device(int index) noexcept
-      : changed_(cudaGetDevice(&callers_) == cudaSuccess && callers_ != index) {
-    if (changed_) cudaSetDevice(index);
-  }
+  explicit using_device(int index) noexcept;
   using_device(const using_device&) = delete;
   using_device& operator=(const using_device&) = delete;
-  ~using_device() {
-    if (changed_) cudaSetDevice(callers_);
-  }
+  ~using_device();
 
  private:
-  int callers_ = 0;
-  bool changed_;
+  void* callers_context_ = nullptr;
+  bool changed_ = false;
 };
 
 /// Lets this thread allocate, and ask after events, without spoiling a graph that is being

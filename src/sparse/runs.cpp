@@ -1,7 +1,7 @@
 #include "sparse/runs.hpp"
 
 #include <algorithm>
-#include <functional>
+#include <tuple>
 
 #include "sparse/order.hpp"
 
@@ -55,7 +55,8 @@ run_list cut_into_runs(const csr& matrix) {
   }
   for (auto first = list.runs.begin(); first != list.runs.end();) {
     const auto end = first + std::min(window, list.runs.end() - first);
-    std::ranges::stable_sort(first, end, std::greater{}, &run::length);
+    std::ranges::sort(first, end, {},
+                      [](const run& r) { return std::tuple(-r.length(), r.row, r.slot); });
     first = end;
   }
   return list;

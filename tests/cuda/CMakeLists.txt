@@ -23,7 +23,7 @@ list(FILTER kernels INCLUDE REGEX "\\.cu$")
 list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/src/cuda/)
 set_source_files_properties(${kernels} planted.cu PROPERTIES
   LANGUAGE CXX
-  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/emulator/device_code.hpp;-fno-strict-aliasing;-Wno-unknown-pragmas;-Wno-maybe-uninitialized")
+  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/emulator/device_code.hpp;-fno-strict-aliasing;-Wno-unknown-pragmas")
 add_library(mezzo_emulated STATIC
   ${kernels}
   $<TARGET_OBJECTS:mezzo_cuda_host>

@@ -66,7 +66,7 @@ TEST(streams, new_arrays_and_values_come_and_go_without_waiting) {
   const array left = ones(1, 8);
   const auto step = [&] { return matmul(a.with_values(sddmm(a, left, x)), x); };
   EXPECT_EQ(first_of(step()), 2400);
-  mezzo::stream::current(gpu).synchronize();
+  synchronize(gpu);
   const emulator::counts before = emulator::counted();
   std::ignore = step();
   EXPECT_EQ(emulator::counted().waits, before.waits);
@@ -78,15 +78,27 @@ TEST(streams, an_array_outlives_another_streams_work_on_it) {
   std::optional<array> x = ones(300, 8);
   array y = ones(300, 8);
   const mezzo::stream side(gpu);
+  synchronize(gpu);
   {
     const mezzo::stream_scope scope(side);
     axpy(2, *x, y);
   }
-  const mezzo::event queued = side.record();
-  EXPECT_FALSE(queued.done());
+  const emulator::counts before = emulator::counted();
   x.reset();
-  EXPECT_TRUE(queued.done());
+  EXPECT_EQ(emulator::counted().waits, before.waits);
+  mezzo::stream::current(gpu).synchronize();
+  EXPECT_FALSE(side.record().done());
+  EXPECT_EQ(emulator::counted().bytes_in_use, before.bytes_in_use);
+  synchronize(gpu);
+  EXPECT_LT(emulator::counted().bytes_in_use, before.bytes_in_use);
   EXPECT_EQ(first_of(y), 3);
+}
+
+TEST(gpus, a_thread_that_uses_only_the_second_never_touches_the_first) {
+  const std::int64_t before = emulator::counted().device_0_chosen;
+  const auto work = [] { return first_of(matmul(row(300, other_gpu), ones(300, 5, other_gpu))); };
+  EXPECT_EQ(std::async(std::launch::async, work).get(), 300);
+  EXPECT_EQ(emulator::counted().device_0_chosen, before);
 }
 
 TEST(streams, a_borrowed_stream_is_left_alone_once_it_is_not_current) {

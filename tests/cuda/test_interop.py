@@ -3,6 +3,8 @@
 import contextlib
 import gc
 import pickle
+import subprocess
+import sys
 import time
 import weakref
 
@@ -192,6 +194,45 @@ def test_a_graph_captures_products(library, a, dense):
     replay()
     wanted = dense.T.astype(float) @ dense @ values
     assert np.array_equal(library.get(result), np.tril(wanted @ wanted.T))
+
+
+@each_of(Torch, CuPy)
+def test_dropping_a_matrix_does_not_spoil_a_capture(library, a, dense):
+    x, values = library.put(integers(150, 5)), library.put(a.to_csr()[0])
+    held = {}
+
+    def step():
+        held["matrix"] = a.with_values(values)
+        return held["matrix"] @ x
+
+    with library.side_stream():
+        library.get(step())
+    replay, result = library.capture(step)
+    replay()
+    assert np.array_equal(library.get(result), dense @ integers(150, 5))
+
+
+@each_of(CuPy)
+def test_a_reversed_array_is_read_backwards(library):
+    x = library.put(np.float32([1, 2, 3]))
+    assert library.get(mezzo.convert(x[::-1], "f16")).tolist() == [3, 2, 1]
+
+
+@each_of(CuPy)
+def test_memory_lent_to_another_stream_outlives_the_work_there(library):
+    x = mezzo.to(np.ones(1000, np.float32), GPU)
+    with library.side_stream() as side:
+        lent = library.cupy.from_dlpack(x)
+        copy = lent.copy()
+    del x, lent
+    mezzo.to(np.zeros(1000, np.float32), GPU).numpy()
+    side.synchronize()
+    assert library.get(copy).tolist() == [1] * 1000
+
+
+def test_a_program_may_end_with_work_queued():
+    program = "import mezzo; x = mezzo.to([1.0], 'cuda:0'); mezzo.scal(2, x)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).stderr == b""
 
 
 @each_of(Own, Torch, CuPy, Jax)

@@ -43,7 +43,7 @@ TEST(devices, are_listed_when_one_is_unknown) {
 }
 
 TEST(streams, on_the_host_have_nothing_to_wait_for) {
-  const stream host({});
+  const stream host(device{});
   const stream_scope scope(host);
   EXPECT_TRUE(host.record().done());
   EXPECT_EQ(asum(to(std::vector{1.0F, -2.0F}, host.device())), 3);

@@ -18,6 +18,8 @@ class LastUse:
     """Views of one memory share it. Each use follows the last, whatever streams they are on."""
 
     event: _core.Event = field(default_factory=_core.Event)
+    consumer_holds: bool = False
+    """Whether the library that it is lent to keeps it until its own work has run."""
 
 
 class array:
@@ -88,11 +90,12 @@ class array:
             raise BufferError("a mezzo.array is lent only as it is; copy it with mezzo.to")
         if stream == 0:
             raise ValueError("DLPack forbids the stream 0; the default stream is 1")
-        if stream in (None, LEGACY_STREAM):
+        on_default = stream in (None, LEGACY_STREAM)
+        if on_default:
             _core.Stream.default(self.device).wait(self._last_use.event)
         elif stream is not None and stream != -1:
             _core.Stream.borrow(self.device, stream).wait(self._last_use.event)
-        return self._bits.to_capsule()
+        return self._bits.to_capsule(not on_default and not self._last_use.consumer_holds)
 
     def __repr__(self) -> str:
         where = "" if self.device == "cpu" else f", on {self.device}"

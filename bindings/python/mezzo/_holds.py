@@ -1,5 +1,6 @@
 """Keeps other libraries' memory alive until the work that uses it has run."""
 
+import atexit
 import threading
 import time
 from collections import deque
@@ -23,18 +24,18 @@ class _Hold(NamedTuple):
 
 _holds: deque[_Hold] = deque()
 _held_bytes = 0
-_watching = False
+_watcher: threading.Thread | None = None
 _lock = threading.RLock()
 
 
 def hold(loans: list[object], nbytes: int, until: _core.Event) -> None:
-    global _held_bytes, _watching
+    global _held_bytes, _watcher
     with _lock:
         _holds.append(_Hold(until, loans, nbytes))
         _held_bytes += nbytes
-        if not _watching:
-            _watching = True
-            threading.Thread(target=_watch, name="mezzo holds", daemon=True).start()
+        if _watcher is None:
+            _watcher = threading.Thread(target=_watch, name="mezzo holds", daemon=True)
+            _watcher.start()
     while oldest := _release():
         oldest.synchronize()
 
@@ -60,11 +61,19 @@ def _release() -> _core.Event | None:
 
 def _watch() -> None:
     """Lets go after the last call, and then ends."""
-    global _watching
+    global _watcher
     while True:
         time.sleep(_POLL_SECONDS)
         with _lock:
             _release()
             if not _holds:
-                _watching = False
+                _watcher = None
                 return
+
+
+@atexit.register
+def _end() -> None:
+    watcher = _watcher
+    finish()
+    if watcher is not None:
+        watcher.join()

@@ -106,4 +106,5 @@ def to_jax(result: array) -> Any:
         return result
     if result.device == "cpu":
         return jax.device_put(np.asarray(result), jax.devices("cpu")[0])
+    result._last_use.consumer_holds = True
     return jax.numpy.from_dlpack(result)

@@ -1,6 +1,7 @@
 """As much of CuPy as the interop tests use, on the emulator."""
 
 import contextlib
+import copy
 import ctypes
 from ctypes import byref, c_int32, c_int64, c_size_t, c_uint8, c_uint16, c_uint64, c_void_p
 from types import SimpleNamespace
@@ -10,7 +11,7 @@ import numpy as np
 from mezzo import _core
 
 _runtime = ctypes.CDLL(_core.__file__)
-_TO_DEVICE, _TO_HOST = 1, 2
+_TO_DEVICE, _TO_HOST, _WITHIN = 1, 2, 3
 
 
 def _call(name, *arguments):
@@ -22,6 +23,15 @@ def _made(name, *arguments):
     handle = c_void_p()
     _call(name, byref(handle), *arguments)
     return handle
+
+
+@contextlib.contextmanager
+def _beside_capture():
+    """CuPy's own pool needs no call that a capture forbids."""
+    mode = ctypes.c_int(2)
+    _call("cudaThreadExchangeStreamCaptureMode", byref(mode))
+    yield
+    _call("cudaThreadExchangeStreamCaptureMode", byref(mode))
 
 
 class Stream:
@@ -79,25 +89,30 @@ _give_back = ctypes.CFUNCTYPE(None, c_void_p)(lambda address: _lent.pop(address)
 _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
+_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 _CAPSULE_NAME = b"dltensor"
 
 
 class ndarray:
     device = SimpleNamespace(id=0)
+    base = _strides = None
+    _offset = 0
 
     def __init__(self, shape, dtype):
         self.shape, self.dtype = tuple(shape), np.dtype(dtype)
         self._bytes = c_size_t(int(np.prod(shape)) * self.dtype.itemsize)
-        mode = ctypes.c_int(2)  # Relaxed, as CuPy's pool needs no call at all.
-        _call("cudaThreadExchangeStreamCaptureMode", byref(mode))
-        self._memory = _made("cudaMalloc", self._bytes)
-        _call("cudaThreadExchangeStreamCaptureMode", byref(mode))
+        with _beside_capture():
+            self._memory = _made("cudaMalloc", self._bytes)
         self.data = SimpleNamespace(ptr=self._memory.value)
         self._home = _stream()
 
-    def __del__(self, free=_runtime.cudaFreeAsync):
+    def __del__(self):
         """As in CuPy, only the stream on which it was made is waited for."""
-        free(self._memory, self._home)
+        if self.base is None:
+            with _beside_capture():
+                _call("cudaFreeAsync", self._memory, self._home)
 
     def set(self, values):
         _sources.append(np.ascontiguousarray(values, self.dtype))
@@ -110,6 +125,16 @@ class ndarray:
         _call("cudaMemcpyAsync", target, self._memory, self._bytes, _TO_HOST, _stream())
         _current[-1].synchronize()
         return values
+
+    def __getitem__(self, backwards):
+        """Only a vector's `[::-1]`, with the stride that CuPy gives it: divided as unsigned."""
+        assert backwards == slice(None, None, -1)
+        size = self.dtype.itemsize
+        reversed_ = copy.copy(self)
+        reversed_.base = self
+        reversed_._strides = (c_int64 * 1)((2**64 - size) // size)
+        reversed_._offset = self._bytes.value - size
+        return reversed_
 
     def __dlpack_device__(self):
         return 2, 0
@@ -124,7 +149,8 @@ class ndarray:
         code = {"i": 0, "u": 1, "f": 2, "c": 5}[self.dtype.kind]
         described = (self._memory, 2, 0, len(self.shape), code, 8 * self.dtype.itemsize, 1)
         deleter = ctypes.cast(_give_back, c_void_p)
-        tensor = _Managed(*described, ctypes.addressof(shape), None, 0, None, deleter)
+        layout = (ctypes.addressof(shape), ctypes.cast(self._strides, c_void_p), self._offset)
+        tensor = _Managed(*described, *layout, None, deleter)
         _lent[ctypes.addressof(tensor)] = (self, tensor, shape)
         return _new_capsule(ctypes.addressof(tensor), _CAPSULE_NAME, None)
 
@@ -136,3 +162,16 @@ def asarray(values):
     made = ndarray(values.shape, values.dtype)
     made.set(values)
     return made
+
+
+def from_dlpack(x):
+    """For f32, which can then only be copied. Dropping it gives the memory back."""
+    capsule = x.__dlpack__(stream=_current[-1].ptr or 1)
+    source = _Managed.from_address(_capsule_pointer(capsule, _CAPSULE_NAME)).data
+
+    def copied(capsule=capsule, shape=x.shape):
+        made = ndarray(shape, np.float32)
+        _call("cudaMemcpyAsync", made._memory, c_void_p(source), made._bytes, _WITHIN, _stream())
+        return made
+
+    return SimpleNamespace(copy=copied)

@@ -25,6 +25,7 @@ struct counts {
   std::int64_t allocations = 0;
   std::int64_t waits = 0;  ///< By the host.
   std::int64_t bytes_in_use = 0;
+  std::int64_t device_0_chosen = 0;  ///< The first time would set that GPU up.
 };
 
 counts counted();
@@ -37,6 +38,6 @@ std::string take_fault();
 cudaError_t launch(cudaStream_t stream, dim3 blocks, dim3 threads, std::function<void()> kernel);
 
 /// The work returns what went wrong, or nothing.
-cudaError_t enqueue(cudaStream_t stream, std::function<std::string()> work);
+cudaError_t enqueue(cudaStream_t handle, std::function<std::string()> work);
 
 }  // namespace emulator

@@ -14,6 +14,11 @@
 #include "control.hpp"
 #include "threads.hpp"
 
+// A lane's registers are set and read under the same condition, which gcc cannot follow.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <span>
+#include <utility>
 
 #include "control.hpp"
 
@@ -27,8 +28,7 @@ constexpr std::byte untouched{0xff};
 
 void* device_memory::allocate(std::size_t bytes) {
   void* block = nullptr;
-  if (bytes >
-          static_cast<std::size_t>(std::max<std::int64_t>(settings().memory_bytes - in_use_, 0)) ||
+  if (std::cmp_greater(bytes, settings().memory_bytes - in_use_) ||
       posix_memalign(&block, 256, bytes + guard_bytes) != 0) {
     return nullptr;
   }

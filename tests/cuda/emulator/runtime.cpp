@@ -46,6 +46,7 @@ namespace {
 constexpr int device_count = 2;
 
 thread_local int current_device = 0;
+thread_local bool has_context = false;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
 struct machine {
@@ -135,7 +136,8 @@ options& settings() {
 
 counts counted() {
   const locked gpu;
-  return {gpu->counted.allocations, gpu->counted.waits, gpu->memory.bytes_in_use()};
+  gpu->counted.bytes_in_use = gpu->memory.bytes_in_use();
+  return gpu->counted;
 }
 
 std::string take_fault() { return std::exchange(locked()->fault, {}); }
@@ -206,12 +208,32 @@ cudaError_t cudaGetDevice(int* device) {
 
 cudaError_t cudaSetDevice(int device) {
   emulator::current_device = device;
+  emulator::has_context = true;
+  locked()->counted.device_0_chosen += device == 0 ? 1 : 0;
+  return cudaSuccess;
+}
+
+// A device's context is its default stream.
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
+  const auto get = [](void** context) {
+    *context = emulator::has_context ? locked()->find(nullptr) : nullptr;
+    return 0;
+  };
+  const auto set = [](void* context) {
+    emulator::has_context = context != nullptr;
+    emulator::current_device = context != nullptr ? static_cast<CUstream_st*>(context)->device : 0;
+    return 0;
+  };
+  *function = std::string_view(name) == "cuCtxGetCurrent" ? reinterpret_cast<void*>(+get)
+                                                          : reinterpret_cast<void*>(+set);
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceSynchronize() {
   const locked gpu;
   if (gpu->spoil_captures()) return cudaErrorStreamCaptureUnsupported;
+  // Oldest first, which puts the pool's frees before any work that they do not wait for.
   for (CUstream_st& each : gpu->streams) {
     if (each.device == emulator::current_device) gpu->run(each);
   }
@@ -238,6 +260,8 @@ cudaError_t cudaMallocFromPoolAsync(void** block, size_t bytes, cudaMemPool_t, c
 }
 
 cudaError_t cudaFreeAsync(void* block, cudaStream_t stream) {
+  const locked gpu;
+  if (gpu->refuses_unsafe_call()) return cudaErrorStreamCaptureUnsupported;
   return emulator::enqueue(stream, [block]() -> std::string {
     return locked()->memory.release(block) ? "" : "a block was freed twice";
   });
@@ -254,8 +278,8 @@ cudaError_t cudaMemsetAsync(void* block, int value, size_t bytes, cudaStream_t s
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   const locked gpu;
-  if (gpu->memory.holds(to, bytes) != (kind == cudaMemcpyHostToDevice) ||
-      gpu->memory.holds(from, bytes) != (kind == cudaMemcpyDeviceToHost)) {
+  if (gpu->memory.holds(to, bytes) == (kind == cudaMemcpyDeviceToHost) ||
+      gpu->memory.holds(from, bytes) == (kind == cudaMemcpyHostToDevice)) {
     return cudaErrorInvalidValue;
   }
   return emulator::enqueue(stream, [=] {
@@ -328,6 +352,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event, unsigned
   if (stream != nullptr && stream->capture && !event->captured)
     return cudaErrorStreamCaptureIsolation;
   if (event->captured) return cudaErrorNotSupported;  // A graph here has one branch.
+  if (event->stream == nullptr) return cudaSuccess;
   return emulator::enqueue(handle, [earlier = *event] {
     locked()->run(*earlier.stream, earlier.tasks);
     return std::string();

@@ -1,6 +1,8 @@
 #include "threads.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
+#endif
 
 #include <algorithm>
 #include <array>

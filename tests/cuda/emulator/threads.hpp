@@ -13,12 +13,12 @@
 
 namespace emulator {
 
-// NOLINTBEGIN(readability-identifier-naming): these are CUDA's names.
+// NOLINTBEGIN(readability-identifier-naming, *-static-initialization): these are CUDA's names.
 inline uint3 threadIdx;
 inline uint3 blockIdx;
 inline dim3 blockDim;
 inline dim3 gridDim;
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, *-static-initialization)
 
 /// Returns what went wrong, or nothing.
 std::string run_grid(dim3 blocks, dim3 threads, const std::function<void()>& kernel);

@@ -1,0 +1,49 @@
+#include "cuda/pool.hpp"
+
+#include "cuda/runtime.hpp"
+
+namespace mezzo::cuda {
+
+pool::pool(int device, std::uint64_t kept_bytes) {
+  const beside_capture relaxed;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, device};
+  constexpr std::string_view what = "make a memory pool";
+  check(cudaMemPoolCreate(&handle_, &properties), what);
+  check(cudaMemPoolSetAttribute(handle_, cudaMemPoolAttrReleaseThreshold, &kept_bytes), what);
+  check(cudaStreamCreateWithFlags(&freeing_, cudaStreamNonBlocking), what);
+  check(cudaEventCreateWithFlags(&last_call_, cudaEventDisableTiming), what);
+  check(cudaEventCreateWithFlags(&now_, cudaEventDisableTiming), what);
+}
+
+pool::usage pool::note_work(std::uint64_t stream_id, cudaStream_t stream) const noexcept {
+  const std::scoped_lock lock(busy_);
+  if (usage_.stream_id != stream_id) {
+    usage_ = {stream_id, usage_.turn + 1};
+    cudaStreamWaitEvent(freeing_, last_call_, 0);
+  }
+  if (stream != cudaStreamLegacy) cudaEventRecord(last_call_, stream);
+  return usage_;
+}
+
+void pool::follow(cudaStream_t stream) const noexcept {
+  cudaEventRecord(now_, stream);
+  cudaStreamWaitEvent(freeing_, now_, 0);
+}
+
+void pool::release(void* memory, usage made, std::uint64_t stream_id,
+                   cudaStream_t stream) const noexcept {
+  const std::scoped_lock lock(busy_);
+  const beside_capture relaxed;
+  if (made == usage_ && made.stream_id == stream_id) {
+    cudaFreeAsync(memory, stream);
+    return;
+  }
+  cudaStreamWaitEvent(freeing_, last_call_, 0);
+  follow(stream);
+  if (stream != cudaStreamLegacy) follow(cudaStreamLegacy);
+  cudaFreeAsync(memory, freeing_);
+}
+
+}  // namespace mezzo::cuda
