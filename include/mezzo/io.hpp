@@ -1,17 +1,30 @@
-// Matrix Market and .npy files, plain or gzipped. These functions are in the target mezzo::io.
+// Matrix Market, .npy, .npz, safetensors and edge-list files. These functions are in the target
+// mezzo::io. Each throws mezzo::error, naming the file and the cause, and the line if there is one.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <variant>
+#include <vector>
 
 #include <mezzo/array.hpp>
 #include <mezzo/export.hpp>
-#include <mezzo/sparse.hpp>
+#include <mezzo/progress.hpp>
+#include <mezzo/sparse_matrix.hpp>
 #include <mezzo/view.hpp>
 
 namespace mezzo {
 
-/// Coordinate triples that own their memory. A sparse_matrix can be made from them.
+/// Coordinate triples that own their memory. A sparse_matrix can be made from them. The functions
+/// here give indices as i32, or as u32 for an axis that is too long for that.
 struct coo_matrix {
   dims shape;
   array values;
@@ -21,17 +34,113 @@ struct coo_matrix {
   operator coo_view() const { return {shape, values, row_indices, column_indices}; }
 };
 
-/// Reads a file by its content, whatever its name. A Matrix Market coordinate matrix gives triples,
-/// with its symmetry expanded; any other file gives an array. Values are as the file has them.
-/// Throws mezzo::error, naming the file and the line, if it is malformed.
-[[nodiscard]] MEZZO_API std::variant<coo_matrix, array> read(const std::filesystem::path& path);
+/// Sorts triples and sums their duplicates. The values keep their type unless there are duplicates,
+/// and then have the 64-bit parts in which those were summed.
+[[nodiscard]] MEZZO_API csr_matrix to_csr(const coo_view& triples);
 
-/// The same, throwing if the file holds the other kind.
-[[nodiscard]] MEZZO_API coo_matrix read_sparse(const std::filesystem::path& path);
-[[nodiscard]] MEZZO_API array read_dense(const std::filesystem::path& path);
+/// Keeps the order of the entries.
+[[nodiscard]] MEZZO_API coo_matrix to_coo(csr_matrix matrix);
 
-/// Writes a .npy file. An existing file is replaced only once the new one is whole. Throws
-/// mezzo::error for a type that the format cannot name: any narrow one but f16.
-MEZZO_API void write_npy(const std::filesystem::path& path, const const_view& data);
+/// A read-only array, in memory or in a mapped file, that lives as long as any copy of this does.
+class shared_array {
+ public:
+  shared_array(array values)
+      : array_(std::make_shared<array>(std::move(values))), view_(std::as_const(*array_).view()) {}
+  shared_array(const const_view& values, std::shared_ptr<const void> owner)
+      : owner_(std::move(owner)), view_(values) {}
+
+  operator const_view() const { return view_; }
+  [[nodiscard]] const const_view& view() const { return view_; }
+
+  /// The values in an array of the caller's own. They are copied only if they must be.
+  [[nodiscard]] MEZZO_API array take() &&;
+
+ private:
+  std::shared_ptr<array> array_;
+  std::shared_ptr<const void> owner_;
+  const_view view_;
+};
+
+struct tensor_info {
+  std::string name;  ///< Empty in a format that has no names.
+  /// It may have more axes than a view can. The view then has the leading ones merged.
+  std::vector<std::int64_t> shape;
+  mezzo::dtype dtype = mezzo::dtype::f32;
+  /// The file has long doubles, which loading rounds to f64.
+  bool extended = false;
+  /// Why it cannot be loaded, such as that it holds strings; or empty.
+  std::string fault = {};
+};
+
+/// Dense tensors that are loaded one at a time, so that together they may be larger than memory.
+struct tensor_set {
+  std::vector<tensor_info> tensors;
+  /// Takes a position in `tensors`. Only one thread may call it at a time.
+  std::function<shared_array(std::size_t)> load;
+  std::map<std::string, std::string> metadata = {};
+};
+
+/// A sparse file gives triples, with any symmetry expanded, unless it was saved with scales.
+using file_content = std::variant<tensor_set, coo_matrix, sparse_matrix>;
+
+struct read_options {
+  /// Picks one tensor from a .npz or safetensors file.
+  std::optional<std::string> name = std::nullopt;
+  /// The type of NumPy's raw items, such as the `V2` that it saves for bfloat16.
+  std::optional<dtype> raw_dtype = std::nullopt;
+  progress_function progress = nullptr;
+};
+
+/// Reads a file or pipe by its content, gzipped or not. Values have the type that the file gives.
+[[nodiscard]] MEZZO_API file_content read(const std::filesystem::path& path,
+                                          const read_options& options = {});
+
+/// The same for a file that must hold a sparse matrix. Any scales are applied, exactly, in f64.
+[[nodiscard]] MEZZO_API coo_matrix read_sparse(const std::filesystem::path& path,
+                                               const read_options& options = {});
+
+/// The same for a file that must hold one dense tensor, or the one that `options` names.
+[[nodiscard]] MEZZO_API array read_dense(const std::filesystem::path& path,
+                                         const read_options& options = {});
+
+enum class file_format : std::uint8_t { matrix_market, edge_list, npy, npz, safetensors };
+
+/// The format that `write` gives a file: the one that its extension names, or .npy if it has none.
+[[nodiscard]] MEZZO_API file_format format_of(const std::filesystem::path& path);
+
+enum class tensor_kind : std::uint8_t { dense, sparse };
+
+/// Whether a format can hold every value of a type.
+[[nodiscard]] MEZZO_API bool can_hold(file_format format, dtype type, tensor_kind kind);
+
+/// Throws, giving the alternatives, unless the file's format can hold the type.
+MEZZO_API void check_holds(const std::filesystem::path& path, dtype type, tensor_kind kind);
+
+/// Writes every value exactly, or refuses. An existing file is replaced only once the new one is
+/// whole. A tensor that has no name and needs one takes the file's.
+MEZZO_API void write(const std::filesystem::path& path, const const_view& values,
+                     const progress_function& progress = nullptr);
+MEZZO_API void write(const std::filesystem::path& path, const tensor_set& set,
+                     const progress_function& progress = nullptr);
+MEZZO_API void write(const std::filesystem::path& path, const coo_view& triples,
+                     const progress_function& progress = nullptr);
+
+/// Safetensors keeps the stored values and the scales. Other formats get their products.
+MEZZO_API void write(const std::filesystem::path& path, const sparse_matrix& matrix,
+                     const progress_function& progress = nullptr);
+
+/// Writes any text with the same care for an existing file.
+MEZZO_API void write_text(const std::filesystem::path& path, std::string_view text);
+
+/// The most bytes that this process could hold: the least of the machine's memory, its control
+/// group's limit and its own limits.
+[[nodiscard]] MEZZO_API std::int64_t memory_limit();
+
+/// Throws, naming `what`, if it needs more than that. The count is a double, which cannot overflow.
+MEZZO_API void require_memory(std::string_view what, double bytes);
+
+/// A name from a file, made safe to show. Control characters, marks that reorder text and bytes
+/// that are not UTF-8 become escapes such as \x1b.
+[[nodiscard]] MEZZO_API std::string printable(std::string_view text);
 
 }  // namespace mezzo

@@ -1,21 +1,55 @@
-// The reader of each format.
+// The reader and the writer of each format. `read` and `write` choose among them. A writer is given
+// only what its format can hold.
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
-#include <variant>
 
-#include <mezzo/array.hpp>
 #include <mezzo/io.hpp>
 
 #include "io/input_file.hpp"
+#include "io/output_file.hpp"
+#include "io/text_line.hpp"
 
 namespace mezzo::io {
 
-inline constexpr std::string_view npy_magic = "\x93NUMPY";
+bool is_matrix_market_banner(const text_line& line);
+/// Whether it was meant for a banner, and so must not pass for a comment.
+bool resembles_matrix_market_banner(const text_line& line);
+file_content read_matrix_market(input_file& file, const text_line& banner);
+void write_matrix_market(output_file& file, const const_view& values);
+void write_matrix_market_triples(output_file& file, const coo_view& triples);
 
-/// The magic has been consumed.
-array read_npy(input_file& file);
+/// The node count in a comment such as "# Nodes: 5 Edges: 7".
+std::optional<std::int64_t> declared_nodes(const text_line& comment);
+/// Returns nothing unless the next line could start an edge list.
+std::optional<coo_matrix> read_edge_list(input_file& file, std::int64_t least_nodes);
+void write_edge_list(output_file& file, const coo_view& triples);
 
-std::variant<coo_matrix, array> read_matrix_market(input_file& file);
+tensor_set read_npy(input_file file, std::optional<dtype> raw_dtype);
+void write_npy(output_file& file, const tensor_info& info, const const_view& values);
+
+struct npz_content {
+  tensor_set arrays;
+  std::optional<std::string> sparse_format;  ///< If SciPy saved it: "csr", "coo" and so on.
+};
+npz_content read_npz(const regular_file& file, std::optional<dtype> raw_dtype);
+void write_npz(output_file& file, const tensor_set& set, std::string_view sparse_format = "");
+
+coo_matrix read_scipy_sparse(const tensor_set& arrays, std::string_view format);
+void write_scipy_sparse(output_file& file, const csr_view& matrix);
+
+bool safetensors_can_name(dtype type);
+tensor_set read_safetensors(const std::shared_ptr<const regular_file>& file);
+void write_safetensors(output_file& file, const tensor_set& set);
+
+/// Mezzo's own layout of a sparse matrix in a safetensors file.
+bool has_sparse_layout(const tensor_set& set);
+file_content read_sparse_layout(const tensor_set& set);
+void write_sparse_layout(output_file& file, const csr_view& matrix);
+/// For a matrix that has scales.
+void write_sparse_layout(output_file& file, const sparse_matrix& matrix);
 
 }  // namespace mezzo::io

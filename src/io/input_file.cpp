@@ -1,93 +1,159 @@
 #include "io/input_file.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
+#include <limits>
 #include <system_error>
+#include <utility>
 
 #include "core/fail.hpp"
+#include "io/limits.hpp"
 
 namespace mezzo::io {
 namespace {
 
-[[noreturn]] void fail_from_errno() {
-  core::fail<error_kind::system>("cannot read it: ", std::generic_category().message(errno));
+[[noreturn]] void fail_from_errno(std::string_view action = "read it") {
+  const int cause = errno;
+  throw error(cause == ENOMEM ? error_kind::memory : error_kind::system,
+              core::concat("cannot ", action, ": ", std::generic_category().message(cause)));
 }
 
 }  // namespace
 
-input_file::input_file(const std::filesystem::path& path)
-    : file_(gzopen(path.c_str(), "rbe"), gzclose) {
-  if (!file_) fail_from_errno();
+std::shared_ptr<const std::byte> regular_file::map(std::int64_t offset, std::int64_t bytes) const {
+  if (bytes == 0) return nullptr;
+  const std::int64_t before = offset % sysconf(_SC_PAGESIZE);
+  const auto length = static_cast<std::size_t>(before + bytes);
+  void* start =
+      mmap(nullptr, length, PROT_READ, MAP_PRIVATE, fileno(handle.get()), offset - before);
+  if (start == MAP_FAILED) fail_from_errno(core::concat("map ", bytes, " bytes into memory"));
+  return {static_cast<const std::byte*>(start) + before,
+          [=](const std::byte*) { munmap(start, length); }};
+}
+
+input_file::input_file(const std::filesystem::path& path, progress_function progress)
+    : handle_(std::fopen(path.c_str(), "rbe"), std::fclose), progress_(std::move(progress)) {
+  struct stat status{};
+  if (!handle_ || fstat(fileno(handle_.get()), &status) != 0) fail_from_errno();
+  // Files such as those in /proc claim to be empty.
+  if (S_ISREG(status.st_mode) && status.st_size > 0) size_ = status.st_size;
+  stream_.reset(gzdopen(fcntl(fileno(handle_.get()), F_DUPFD_CLOEXEC, 0), "rb"));
+  if (!stream_) fail_from_errno();
+  gzbuffer(stream_.get(), 1U << 15);
+  plain_ = size_ && gzdirect(stream_.get()) != 0;
 }
 
 std::size_t input_file::inflate(std::span<std::byte> to) {
-  const std::size_t count = gzfread(to.data(), 1, to.size(), file_.get());
+  const std::size_t count = gzfread(to.data(), 1, to.size(), stream_.get());
   int status = Z_OK;
-  gzerror(file_.get(), &status);
+  gzerror(stream_.get(), &status);
   switch (status) {
-    case Z_OK: return count;
+    case Z_OK: break;
     case Z_ERRNO: fail_from_errno();
     case Z_MEM_ERROR: core::fail<error_kind::memory>("out of memory");
     case Z_BUF_ERROR: core::fail("the gzip data is cut short");
     default: core::fail("the gzip data is damaged");
   }
+  produced_ += static_cast<std::int64_t>(count);
+  if (progress_ && size_) {
+    progress_(static_cast<double>(gzoffset(stream_.get())) / static_cast<double>(*size_));
+  }
+  return count;
+}
+
+std::int64_t input_file::most_left() const {
+  if (!size_) return std::numeric_limits<std::int64_t>::max();
+  return std::max<std::int64_t>((*size_ * (plain_ ? 1 : max_deflate_ratio)) - position(), 0);
 }
 
 bool input_file::refill() {
-  constexpr std::size_t chunk = std::size_t{1} << 16;
+  constexpr std::size_t step = std::size_t{1} << 14;
   const std::size_t kept = pending_.size();
   buffer_.erase(0, buffer_.size() - kept);
-  buffer_.resize(kept + chunk);
+  buffer_.resize(kept + step);
   buffer_.resize(kept + inflate(std::as_writable_bytes(std::span(buffer_).subspan(kept))));
   pending_ = buffer_;
   return pending_.size() > kept;
 }
 
+std::string_view input_file::peek(std::size_t count) {
+  while (pending_.size() < count && refill()) continue;
+  return pending_.substr(0, count);
+}
+
 bool input_file::skip(std::string_view prefix) {
-  if (pending_.size() < prefix.size()) refill();
-  if (!pending_.starts_with(prefix)) return false;
+  if (peek(prefix.size()) != prefix) return false;
   pending_.remove_prefix(prefix.size());
   return true;
 }
 
-bool input_file::at_end() { return pending_.empty() && !refill(); }
-
 std::size_t input_file::read(std::span<std::byte> to) {
   const std::size_t buffered = pending_.copy(reinterpret_cast<char*>(to.data()), to.size());
   pending_.remove_prefix(buffered);
-  return buffered + inflate(to.subspan(buffered));
+  return buffered == to.size() ? buffered : buffered + inflate(to.subspan(buffered));
 }
 
 std::optional<std::string_view> input_file::next_line() {
-  if (after_carriage_return_) skip("\n");
-  if (at_end()) return std::nullopt;
+  if (std::exchange(after_carriage_return_, false)) skip("\n");
+  if (peek(1).empty()) return std::nullopt;
   ++line_number_;
-  const auto find_end = [&] {
-    return std::ranges::find_if(pending_, [](char c) { return c == '\n' || c == '\r'; }) -
-           pending_.begin();
-  };
-  std::size_t length = find_end();
-  while (length == pending_.size() && length <= max_line && refill()) length = find_end();
-  if (length > max_line) core::fail("line ", line_number_, " is longer than ", max_line, " bytes");
-  const std::string_view line = pending_.substr(0, length);
+  std::size_t length = 0;
+  do {
+    length = std::ranges::find_if(pending_.substr(length), ends_line) - pending_.begin();
+  } while (length == pending_.size() && length <= max_line && refill());
+  if (length > max_line)
+    core::fail("line ", line_number_, ": it is over ", max_line, " bytes long");
+  before_line_ = pending_;
   after_carriage_return_ = pending_.substr(length).starts_with('\r');
   pending_.remove_prefix(std::min(length + 1, pending_.size()));
-  return line;
+  return before_line_.substr(0, length);
 }
 
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t longest = 60;
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string shown = "'";
-  for (const unsigned char c : text.substr(0, longest)) {
-    if (c >= ' ' && c <= '~') {
-      shown += static_cast<char>(c);
-    } else {
-      shown += {'\\', 'x', digits[c / 16], digits[c % 16]};
+void input_file::unread_line() {
+  pending_ = before_line_;
+  after_carriage_return_ = false;
+  --line_number_;
+}
+
+std::string_view input_file::next_lines(std::vector<char>& storage) {
+  if (std::exchange(after_carriage_return_, false)) skip("\n");
+  for (std::size_t size = 0;;) {
+    const std::size_t wanted = std::min<std::uint64_t>(block_size, most_left() + std::uint64_t{1});
+    storage.resize(std::max(storage.size(), size + wanted + 1));
+    const std::span<char> fresh = std::span(storage).subspan(size, wanted);
+    const std::size_t count = read(std::as_writable_bytes(fresh));
+    size += count;
+    const auto last = std::find_if(fresh.rbegin(), fresh.rend(), ends_line);
+    if (count == wanted && last != fresh.rend()) {
+      const std::string_view rest(last.base(), fresh.end());
+      pending_ = buffer_ = std::string(rest).append(pending_);
+      after_carriage_return_ = *last == '\r';
+      return {storage.data(), size - rest.size()};
+    }
+    if (count < wanted || size > max_line) {
+      if (size > 0 && !ends_line(storage[size - 1])) storage[size++] = '\n';
+      return {storage.data(), size};
     }
   }
-  return shown += text.size() > longest ? "...'" : "'";
+}
+
+std::shared_ptr<const regular_file> input_file::into_regular_file() && {
+  if (plain_) return std::make_shared<regular_file>(regular_file{std::move(handle_), *size_});
+  constexpr std::string_view action = "make a temporary copy of it";
+  regular_file copy{{std::tmpfile(), std::fclose}, 0};
+  if (!copy.handle) fail_from_errno(action);
+  std::vector<std::byte> block(block_size);
+  while (const std::size_t count = read(block)) {
+    if (std::fwrite(block.data(), count, 1, copy.handle.get()) != 1) fail_from_errno(action);
+    copy.size += static_cast<std::int64_t>(count);
+  }
+  if (std::fflush(copy.handle.get()) != 0) fail_from_errno(action);
+  return std::make_shared<regular_file>(std::move(copy));
 }
 
 }  // namespace mezzo::io

@@ -1,53 +1,102 @@
-// A file or pipe that is read once from start to end, and gunzipped if need be.
+// Where the readers get their bytes. Errors here do not name the file: `read` adds that.
 #pragma once
 
 #include <zlib.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include <mezzo/progress.hpp>
 
 namespace mezzo::io {
 
-/// Errors do not name the file: `read` adds that.
-class input_file {
+/// Bytes that are read once, from start to end.
+class byte_source {
+ public:
+  virtual ~byte_source() = default;
+
+  /// Returns how many bytes were read: fewer than asked for only at the end.
+  virtual std::size_t read(std::span<std::byte> to) = 0;
+
+  /// No more than this many bytes remain.
+  [[nodiscard]] virtual std::int64_t most_left() const = 0;
+};
+
+using file_handle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+/// A file of which any part can be mapped.
+struct regular_file {
+  file_handle handle;
+  std::int64_t size;
+
+  /// The bytes stay mapped for as long as the pointer lives.
+  [[nodiscard]] std::shared_ptr<const std::byte> map(std::int64_t offset, std::int64_t bytes) const;
+};
+
+/// A file or pipe, which is gunzipped if need be.
+class input_file final : public byte_source {
  public:
   static constexpr std::size_t max_line = std::size_t{1} << 20;
+  /// A block of lines and the numbers in it fit a second-level cache together.
+  static constexpr std::size_t block_size = std::size_t{1} << 18;
 
-  explicit input_file(const std::filesystem::path& path);
+  input_file(const std::filesystem::path& path, progress_function progress);
+
+  std::size_t read(std::span<std::byte> to) override;
+  [[nodiscard]] std::int64_t most_left() const override;
+
+  /// Whether it is a regular file that is not compressed. Then `most_left` is exact.
+  [[nodiscard]] bool is_plain() const { return plain_; }
+  [[nodiscard]] std::int64_t position() const { return produced_ - std::ssize(pending_); }
+
+  /// The next `count` bytes, or all that remain, without consuming them.
+  std::string_view peek(std::size_t count);
 
   /// Consumes `prefix` if it comes next.
   bool skip(std::string_view prefix);
 
-  [[nodiscard]] bool at_end();
-
-  /// Returns how many bytes were read: fewer than asked for only at the end.
-  std::size_t read(std::span<std::byte> to);
-
   /// The next line without its LF, CRLF or CR, valid until the next call.
   std::optional<std::string_view> next_line();
 
-  /// The number of the line that was returned last, counted from 1.
+  /// Undoes the `next_line` that was the last call.
+  void unread_line();
+
+  /// The number of the line that `next_line` returned last, counted from 1.
   [[nodiscard]] std::int64_t line_number() const { return line_number_; }
+
+  /// About `block_size` bytes of whole lines, the last of which ends in LF or CR; or none at the
+  /// end. They lie in `storage`. A line of over `max_line` bytes comes first, and may be cut short.
+  std::string_view next_lines(std::vector<char>& storage);
+
+  /// The file itself if it is plain, and otherwise a temporary copy of what remains of it.
+  std::shared_ptr<const regular_file> into_regular_file() &&;
 
  private:
   std::size_t inflate(std::span<std::byte> to);
   /// Adds to `pending_`. Returns false at the end.
   bool refill();
 
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  file_handle handle_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> stream_{nullptr, gzclose};
+  progress_function progress_;
+  std::optional<std::int64_t> size_;  ///< On disk. A pipe has none.
+  bool plain_ = false;
+  std::int64_t produced_ = 0;  ///< By `inflate`.
   std::string buffer_;
   std::string_view pending_;  ///< The part of the buffer that has not been consumed.
+  std::string_view before_line_;
   std::int64_t line_number_ = 0;
   bool after_carriage_return_ = false;
 };
 
-/// A piece of a file, made short and printable for a message.
-std::string excerpt(std::string_view text);
+constexpr bool ends_line(char c) { return c == '\n' || c == '\r'; }
 
 }  // namespace mezzo::io

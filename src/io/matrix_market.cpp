@@ -1,11 +1,10 @@
-// The Matrix Market format: a banner, comments, a line of sizes, and one entry to a line.
+// Reads the Matrix Market format: a banner, comments, a line of sizes, and one entry to a line.
 #include <algorithm>
 #include <array>
-#include <complex>
-#include <concepts>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
-#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,10 +12,16 @@
 #include <vector>
 
 #include "io/formats.hpp"
-#include "io/text_lines.hpp"
+#include "io/limits.hpp"
+#include "io/printable.hpp"
+#include "io/tensor_sets.hpp"
+#include "io/text_entries.hpp"
+#include "io/triples.hpp"
 
 namespace mezzo::io {
 namespace {
+
+constexpr punctuation marks{.comments = "%"};
 
 enum class symmetry : std::uint8_t { general, symmetric, skew, hermitian };
 
@@ -28,6 +33,9 @@ struct header {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t entries;  ///< As listed in the file.
+  std::int64_t size_line;
+
+  [[nodiscard]] int indices() const { return !is_sparse ? 0 : is_vector ? 1 : 2; }
 };
 
 bool matches(std::string_view word, std::string_view lower_case) {
@@ -36,151 +44,182 @@ bool matches(std::string_view word, std::string_view lower_case) {
 }
 
 template <class T>
-T choose(const text_lines& in, std::size_t position,
+T choose(const text_line& line, std::size_t position,
          std::initializer_list<std::pair<std::string_view, T>> choices) {
   std::string known;
   for (const auto& [word, meaning] : choices) {
-    if (matches(in.words()[position], word)) return meaning;
+    if (matches(line.words()[position], word)) return meaning;
     known += core::concat(known.empty() ? "" : ", ", word);
   }
-  in.refuse(excerpt(in.words()[position]), " is not one of: ", known);
+  line.refuse(excerpt(line.words()[position]), " is not one of: ", known);
 }
 
-header read_banner(text_lines& in) {
-  if (!in.next(false)) core::fail("the file is blank");
-  if (!matches(in.words()[0], "%%matrixmarket") && !matches(in.words()[0], "%matrixmarket")) {
-    core::fail("it starts with ", excerpt(in.line()),
-               ", so it is neither a .npy file nor a Matrix Market file in ASCII or UTF-8, "
-               "which starts with %%MatrixMarket");
-  }
-  in.expect_words(5, "a banner such as '%%MatrixMarket matrix coordinate real general'");
+header parse_banner(const text_line& line) {
+  line.expect_words(5, "a banner such as '%%MatrixMarket matrix coordinate real general'");
   header head{};
-  head.is_vector = choose<bool>(in, 1, {{"matrix", false}, {"vector", true}});
-  head.is_sparse = choose<bool>(in, 2, {{"coordinate", true}, {"array", false}});
-  head.type = choose<dtype>(in, 3,
+  head.is_vector = choose<bool>(line, 1, {{"matrix", false}, {"vector", true}});
+  head.is_sparse = choose<bool>(line, 2, {{"coordinate", true}, {"array", false}});
+  head.type = choose<dtype>(line, 3,
                             {{"real", dtype::f64},
                              {"double", dtype::f64},
                              {"complex", dtype::cf64},
                              {"integer", dtype::i64},
                              {"unsigned-integer", dtype::u64},
                              {"pattern", dtype::boolean}});
-  head.mirror = choose<symmetry>(in, 4,
+  head.mirror = choose<symmetry>(line, 4,
                                  {{"general", symmetry::general},
                                   {"symmetric", symmetry::symmetric},
                                   {"hermitian", symmetry::hermitian},
                                   {"skew-symmetric", symmetry::skew}});
-  if (head.type == dtype::boolean && !head.is_sparse) in.refuse("an array cannot be a pattern");
+  if (head.type == dtype::boolean && !head.is_sparse) line.refuse("an array cannot be a pattern");
   if (head.mirror == symmetry::skew && (head.type == dtype::boolean || head.type == dtype::u64)) {
-    in.refuse("a skew-symmetric matrix needs signed values");
+    line.refuse("a skew-symmetric matrix needs signed values");
   }
   return head;
 }
 
-void read_sizes(text_lines& in, header& head) {
-  if (!in.next()) core::fail("it ends before the line that gives the sizes");
+text_line next_words(input_file& file) {
+  while (const auto text = file.next_line()) {
+    text_line line(*text, file.line_number(), marks);
+    if (!line.words().empty()) return line;
+  }
+  core::fail("it ends before the line that gives the sizes");
+}
+
+/// Refuses sizes that the rest of the file, or memory, could not hold.
+void check_promise(const input_file& file, const header& head) {
+  // A few entries are just read, which finds the very line that is wrong.
+  constexpr std::int64_t few = 1 << 16;
+  const std::int64_t shortest_line = std::int64_t{2} * (head.indices() + parts_of(head.type));
+  if (const std::int64_t room = (file.most_left() / shortest_line) + 1;
+      head.entries > std::max(room, few)) {
+    core::fail("it declares ", head.entries, " entries, but the rest of the file has room for at ",
+               "most ", room);
+  }
+  const dims shape{head.rows, head.columns};
+  // Mirroring holds the listed entries beside the result, which has up to twice as many.
+  const double held =
+      static_cast<double>(head.entries) * (head.mirror == symmetry::general ? 1 : 3);
+  if (head.is_sparse) return check_sparse_size(shape, held, head.type);
+  require_memory(core::concat("a ", shape, " array"),
+                 held * static_cast<double>(size_of(head.type)));
+}
+
+void read_sizes(input_file& file, header& head) {
+  const text_line line = next_words(file);
   const std::size_t axes = head.is_vector ? 1 : 2;
-  in.expect_words(
+  line.expect_words(
       axes + (head.is_sparse ? 1 : 0),
       core::concat(head.is_vector ? "the numbers of rows" : "the numbers of rows, columns",
                    head.is_sparse ? " and entries" : ""));
   const auto size = [&](std::size_t position) {
-    const auto value = in.number<std::int64_t>(position);
-    if (value < 0) in.refuse("the size ", value, " is negative");
+    const auto value = line.number<std::int64_t>(position);
+    if (value < 0) line.refuse("the size ", value, " is negative");
     return value;
   };
+  head.size_line = file.line_number();
   head.rows = size(0);
   head.columns = head.is_vector ? 1 : size(1);
   if (head.is_sparse) head.entries = size(axes);
   if (head.mirror != symmetry::general && head.rows != head.columns) {
-    in.refuse("a ", dims{head.rows, head.columns}, " matrix cannot be symmetric");
+    line.refuse("a ", dims{head.rows, head.columns}, " matrix cannot be symmetric");
   }
-}
-
-void next_entry(text_lines& in, const header& head, std::int64_t done) {
-  if (!in.next()) core::fail("it ends after ", done, " of its ", head.entries, " entries");
-}
-
-void expect_end(text_lines& in, const header& head) {
-  if (in.next()) in.refuse("there are more than the ", head.entries, " entries that were declared");
-}
-
-template <class T>
-constexpr std::size_t words_in = std::same_as<T, bool> ? 0
-                                 : complex_number<T>   ? 2
-                                                       : 1;
-
-template <class T>
-constexpr std::string_view value_words =
-    std::array{"no value", "a value", "a real and an imaginary part"}[words_in<T>];
-
-template <class T>
-T read_value(const text_lines& in, const header& head) {
-  if constexpr (std::same_as<T, bool>) {
-    return true;
-  } else if constexpr (complex_number<T>) {
-    return {in.number<double>(in.words().size() - 2), in.number<double>(in.words().size() - 1)};
-  } else {
-    const T value = in.number<T>(in.words().size() - 1);
-    if (std::integral<T> && head.mirror == symmetry::skew &&
-        value == std::numeric_limits<T>::min()) {
-      in.refuse("the negative of ", value, " is outside the range of i64");
+  try {
+    if (!head.is_sparse) {
+      const std::int64_t all = element_count(std::array{head.rows, head.columns});
+      const std::int64_t diagonal = head.mirror == symmetry::skew ? -head.rows : head.rows;
+      head.entries = head.mirror == symmetry::general ? all : (all + diagonal) / 2;
     }
-    return value;
+    check_promise(file, head);
+  } catch (const error& e) {
+    throw error(e.kind(), core::concat("line ", head.size_line, ": ", e.what()));
   }
 }
 
-template <class T>
-T mirrored(T value, const header& head) {
-  if constexpr (complex_number<T>) {
-    if (head.mirror == symmetry::hermitian) return conj(value);
+void read_body(input_file& file, const header& head, const batch_function& take) {
+  const std::string_view value =
+      std::array{"no value", "a value", "a real and an imaginary part"}[parts_of(head.type)];
+  entry_format format{
+      {{"row", 1, head.rows}, {"column", 1, head.columns}},
+      head.type,
+      marks,
+      head.is_sparse
+          ? core::concat(head.is_vector ? "a row" : "a row, a column", " and ", value)
+          : core::concat(value, ", since an array lists its columns one value to a line,"),
+      head.entries};
+  format.indices.resize(head.indices());
+  const entry_totals found = read_entries(file, format, take);
+  if (found.entries < head.entries) {
+    core::fail("line ", found.last_line, ": the file ends after ", found.entries, " of the ",
+               head.entries, " entries that line ", head.size_line, " declares");
   }
-  if constexpr (!std::is_unsigned_v<T>) return head.mirror == symmetry::skew ? -value : value;
-  return value;
 }
 
-/// Values go down each column, starting at the diagonal or below it if they are mirrored.
-template <class T>
-array read_array(text_lines& in, header head) {
-  array result(head.type, head.is_vector ? dims{head.rows} : dims{head.rows, head.columns});
-  const std::span<T> values = result.elements<T>();
-  const bool mirror = head.mirror != symmetry::general;
-  const std::int64_t gap = head.mirror == symmetry::skew ? 1 : 0;
-  head.entries = mirror ? head.rows * (head.rows + 1 - (2 * gap)) / 2 : result.size();
-  const std::string meaning =
-      core::concat(value_words<T>, ", since an array lists its columns one value to a line,");
-  std::int64_t done = 0;
-  for (std::int64_t j = 0; j < head.columns && !values.empty(); ++j) {
-    if (gap > 0) values[(j * head.columns) + j] = 0;
-    for (std::int64_t i = mirror ? j + gap : 0; i < head.rows; ++i) {
-      next_entry(in, head, done++);
-      in.expect_words(words_in<T>, meaning);
-      const T value = values[(i * head.columns) + j] = read_value<T>(in, head);
-      if (mirror) values[(j * head.columns) + i] = mirrored(value, head);
+/// Turns values into their images across the diagonal, working on the bits of their parts.
+void mirror_values(std::span<std::uint64_t> parts, const header& head) {
+  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
+  if (head.mirror == symmetry::hermitian && is_complex(head.type)) {
+    for (std::size_t at = 1; at < parts.size(); at += 2) parts[at] ^= sign;
+  }
+  if (head.mirror != symmetry::skew) return;
+  for (std::uint64_t& bits : parts) {
+    if (head.type == dtype::i64 && bits == sign) {
+      core::fail("the negative of ", std::bit_cast<std::int64_t>(bits),
+                 " is outside the range of i64");
+    }
+    bits = head.type == dtype::i64 ? -bits : bits ^ sign;
+  }
+}
+
+std::span<std::uint64_t> parts_in(array& values) {
+  return {static_cast<std::uint64_t*>(values.data()),
+          static_cast<std::size_t>(values.size() * parts_of(values.dtype()))};
+}
+
+/// `listed` goes down each column from the diagonal, or from below it if the matrix is skew.
+array unfold(array listed, const header& head) {
+  array result(head.type, {head.rows, head.columns});
+  const std::int64_t parts = parts_of(head.type);
+  const auto at = [&](std::int64_t i, std::int64_t j) {
+    return parts_in(result).subspan(((i * head.columns) + j) * parts, parts);
+  };
+  auto next = parts_in(listed).begin();
+  for (std::int64_t j = 0; j < head.columns; ++j) {
+    std::ranges::fill(at(j, j), 0);
+    for (std::int64_t i = head.mirror == symmetry::skew ? j + 1 : j; i < head.rows; ++i) {
+      std::copy_n(next, parts, at(j, i).begin());
+      mirror_values(at(j, i), head);
+      std::copy_n(next, parts, at(i, j).begin());
+      next += parts;
     }
   }
-  expect_end(in, head);
   return result;
 }
 
-coo_matrix with_room(const header& head, std::int64_t entries) {
-  return {{head.rows, head.columns},
-          array(head.type, {entries}),
-          array(dtype::i64, {entries}),
-          array(dtype::i64, {entries})};
+shared_array read_array(input_file& file, const header& head) {
+  array listed(head.type, {head.entries});
+  const std::int64_t parts = parts_of(head.type);
+  read_body(file, head, [&](const entry_batch& batch, std::int64_t first) {
+    std::copy_n(batch.parts.begin(), batch.count * parts,
+                parts_in(listed).begin() + (first * parts));
+  });
+  if (head.is_vector) return listed;
+  if (head.mirror != symmetry::general) return unfold(std::move(listed), head);
+  const const_view columns(listed.data(), head.type, {head.columns, head.rows});
+  return {transposed(columns), std::make_shared<array>(std::move(listed))};
 }
 
 // Either triangle will do. But a file that lists a pair in both could mean either their sum, as
 // most readers take it, or just the one value, as its writer most likely did.
-void refuse_pairs_listed_twice(std::span<const std::int64_t> rows,
-                               std::span<const std::int64_t> columns) {
-  if (std::ranges::equal(rows, columns, std::greater_equal{})) return;
-  std::vector<std::pair<std::int64_t, std::int64_t>> lower;
+void refuse_pairs_listed_twice(std::span<const std::uint32_t> rows,
+                               std::span<const std::uint32_t> columns) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> lower;
   for (std::size_t e = 0; e < rows.size(); ++e) {
     if (rows[e] > columns[e]) lower.emplace_back(rows[e], columns[e]);
   }
   std::ranges::sort(lower);
   for (std::size_t e = 0; e < rows.size(); ++e) {
-    if (std::ranges::binary_search(lower, std::pair(columns[e], rows[e]))) {
+    if (rows[e] < columns[e] && std::ranges::binary_search(lower, std::pair(columns[e], rows[e]))) {
       core::fail("it is declared symmetric but lists both (", rows[e] + 1, ", ", columns[e] + 1,
                  ") and (", columns[e] + 1, ", ", rows[e] + 1,
                  "); list one triangle, or declare it general");
@@ -188,74 +227,75 @@ void refuse_pairs_listed_twice(std::span<const std::int64_t> rows,
   }
 }
 
-template <class T>
-coo_matrix add_mirror_images(const coo_matrix& listed, const header& head) {
-  const auto rows = listed.row_indices.elements<std::int64_t>();
-  const auto columns = listed.column_indices.elements<std::int64_t>();
-  const auto values = listed.values.elements<T>();
-  refuse_pairs_listed_twice(rows, columns);
-  std::int64_t total = 0;
-  for (std::size_t e = 0; e < rows.size(); ++e) total += rows[e] == columns[e] ? 1 : 2;
-  coo_matrix result = with_room(head, total);
-  auto next_row = result.row_indices.elements<std::int64_t>().begin();
-  auto next_column = result.column_indices.elements<std::int64_t>().begin();
-  auto next_value = result.values.elements<T>().begin();
-  const auto add = [&](std::int64_t row, std::int64_t column, T value) {
-    *next_row++ = row;
-    *next_column++ = column;
-    *next_value++ = value;
-  };
+/// The elements of `own`, followed by those of `images` that are off the diagonal.
+template <std::size_t Size>
+array extended(const array& own, const array& images, const coo_matrix& listed,
+               std::int64_t total) {
+  const auto rows = indices_of(listed.row_indices);
+  const auto columns = indices_of(listed.column_indices);
+  array result(own.dtype(), {total});
+  std::memcpy(result.data(), own.data(), own.nbytes());
+  auto* to = static_cast<std::byte*>(result.data()) + own.nbytes();
+  const auto* from = static_cast<const std::byte*>(images.data());
   for (std::size_t e = 0; e < rows.size(); ++e) {
-    add(rows[e], columns[e], values[e]);
-    if (rows[e] != columns[e]) add(columns[e], rows[e], mirrored(values[e], head));
+    if (rows[e] == columns[e]) continue;
+    std::memcpy(to, from + (e * Size), Size);
+    to += Size;
   }
   return result;
 }
 
-template <class T>
-coo_matrix read_coordinates(text_lines& in, const header& head) {
-  coo_matrix result = with_room(head, head.entries);
-  const auto rows = result.row_indices.elements<std::int64_t>();
-  const auto columns = result.column_indices.elements<std::int64_t>();
-  const auto values = result.values.elements<T>();
-  const std::string meaning =
-      core::concat(head.is_vector ? "a row" : "a row, a column", " and ", value_words<T>);
-  const auto index = [&](std::size_t position, std::string_view axis, std::int64_t size) {
-    const auto value = in.number<std::int64_t>(position);
-    if (value < 1 || value > size) in.refuse(axis, " ", value, " is not between 1 and ", size);
-    return value - 1;
-  };
-  for (std::int64_t e = 0; e < head.entries; ++e) {
-    next_entry(in, head, e);
-    in.expect_words((head.is_vector ? 1 : 2) + words_in<T>, meaning);
-    rows[e] = index(0, "row", head.rows);
-    columns[e] = head.is_vector ? 0 : index(1, "column", head.columns);
-    values[e] = read_value<T>(in, head);
+/// The arrays are replaced in turn, so that the old and the new are never all held at once.
+void add_mirror_images(coo_matrix& matrix, const header& head) {
+  const auto rows = indices_of(matrix.row_indices);
+  const auto columns = indices_of(matrix.column_indices);
+  std::int64_t below = 0;
+  std::int64_t above = 0;
+  for (std::size_t e = 0; e < rows.size(); ++e) {
+    below += static_cast<int>(rows[e] > columns[e]);
+    above += static_cast<int>(rows[e] < columns[e]);
   }
-  expect_end(in, head);
-  if (head.mirror == symmetry::general) return result;
-  return add_mirror_images<T>(result, head);
+  if (below > 0 && above > 0) refuse_pairs_listed_twice(rows, columns);
+  const std::int64_t total = head.entries + below + above;
+  const int parts = parts_of(head.type);
+  matrix.values = std::array{extended<1>, extended<8>, extended<16>}[parts](
+      matrix.values, matrix.values, matrix, total);
+  mirror_values(parts_in(matrix.values).subspan(head.entries * parts), head);
+  array all_rows = extended<4>(matrix.row_indices, matrix.column_indices, matrix, total);
+  matrix.column_indices = extended<4>(matrix.column_indices, matrix.row_indices, matrix, total);
+  matrix.row_indices = std::move(all_rows);
 }
 
-template <class T>
-std::variant<coo_matrix, array> read_body(text_lines& in, const header& head) {
-  if (head.is_sparse) return read_coordinates<T>(in, head);
-  return read_array<T>(in, head);
+coo_matrix read_coordinates(input_file& file, const header& head) {
+  coo_matrix result = with_room({head.rows, head.columns}, head.entries, head.type);
+  read_body(file, head,
+            [&](const entry_batch& batch, std::int64_t first) { batch.store(result, first); });
+  if (head.mirror != symmetry::general) add_mirror_images(result, head);
+  return result;
 }
 
 }  // namespace
 
-std::variant<coo_matrix, array> read_matrix_market(input_file& file) {
-  text_lines in(file);
-  header head = read_banner(in);
-  read_sizes(in, head);
-  switch (head.type) {
-    case dtype::f64: return read_body<double>(in, head);
-    case dtype::cf64: return read_body<std::complex<double>>(in, head);
-    case dtype::i64: return read_body<std::int64_t>(in, head);
-    case dtype::u64: return read_body<std::uint64_t>(in, head);
-    default: return read_body<bool>(in, head);
-  }
+bool is_matrix_market_banner(const text_line& line) {
+  if (line.words().empty()) return false;
+  const std::string_view first = line.words()[0];
+  return matches(first, "%%matrixmarket") || matches(first, "%matrixmarket");
+}
+
+bool resembles_matrix_market_banner(const text_line& line) {
+  const auto has = [&](std::string_view one, std::string_view other) {
+    return std::ranges::any_of(line.words(), [&](std::string_view word) {
+      return matches(word, one) || matches(word, other);
+    });
+  };
+  return line.words().size() <= 7 && has("matrix", "vector") && has("coordinate", "array");
+}
+
+file_content read_matrix_market(input_file& file, const text_line& banner) {
+  header head = parse_banner(banner);
+  read_sizes(file, head);
+  if (head.is_sparse) return read_coordinates(file, head);
+  return one_tensor(read_array(file, head));
 }
 
 }  // namespace mezzo::io

@@ -6,7 +6,8 @@
 #include <optional>
 
 #include "core/fail.hpp"
-#include "io/input_file.hpp"
+#include "io/limits.hpp"
+#include "io/printable.hpp"
 
 namespace mezzo::io {
 namespace {
@@ -33,17 +34,25 @@ constexpr auto descriptors = std::to_array<descriptor>({
     {"b1", dtype::boolean},
 });
 
-dtype parse_descriptor(std::string_view text) {
-  const std::string_view code = text.substr(std::min(text.find_first_not_of("<>|="), text.size()));
-  for (const descriptor& known : descriptors) {
-    if (known.code == code) return known.type;
+/// The size of NumPy's raw items, or zero. ml_dtypes saves float8_e5m2 as a float of one byte.
+std::int64_t raw_size(std::string_view code) {
+  if (code == "f1") return 1;
+  return code.size() == 2 && code[0] == 'V' && code[1] >= '1' && code[1] <= '4' ? code[1] - '0' : 0;
+}
+
+dtype stated_type(std::string_view descr, std::int64_t size, std::optional<dtype> stated) {
+  if (stated && size_of(*stated) == size) return *stated;
+  const std::string what = core::concat("its type is ", excerpt(descr), ", raw items of ", size,
+                                        size == 1 ? " byte" : " bytes");
+  if (stated) {
+    core::fail<error_kind::type>(what, ", but the raw dtype ", *stated, " has ", size_of(*stated));
   }
-  std::string_view why = "which is not a number type that Mezzo has";
-  if (code.starts_with('O')) why = "which means pickled Python objects";
-  if (code.starts_with('V') || code == "f1") {
-    why = "raw bytes, which is how NumPy saves bfloat16 and 8-bit floats; save it as float32";
-  }
-  core::fail<error_kind::type>("its type is ", excerpt(text), ", ", why);
+  core::fail<error_kind::type>(what,
+                               ", which is how NumPy saves the types of ml_dtypes; state the ",
+                               "type, as with --raw-dtype ",
+                               size == 1   ? "f8e4m3fn or f8e5m2"
+                               : size == 2 ? "bf16"
+                                           : "cf16");
 }
 
 /// Reads the few Python literals that a header holds.
@@ -89,8 +98,8 @@ class literal_parser {
     return false;
   }
 
-  dims shape() {
-    dims sizes;
+  std::vector<std::int64_t> shape() {
+    std::vector<std::int64_t> sizes;
     list("(", ")", [&] {
       std::int64_t size = 0;
       const auto [end, fault] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), size);
@@ -112,13 +121,11 @@ class literal_parser {
   std::string_view rest_;
 };
 
-}  // namespace
-
-npy_header parse_npy_header(std::string_view text) {
+npy_header parse_dictionary(std::string_view text) {
   literal_parser parser(text);
   std::optional<std::string_view> type;
   std::optional<bool> fortran_order;
-  std::optional<dims> shape;
+  std::optional<std::vector<std::int64_t>> shape;
   parser.list("{", "}", [&] {
     const std::string_view key = parser.string();
     parser.expect(":");
@@ -136,20 +143,78 @@ npy_header parse_npy_header(std::string_view text) {
   if (!type || !fortran_order || !shape) {
     core::fail("its header lacks one of 'descr', 'fortran_order' and 'shape'");
   }
-  return {parse_descriptor(*type), type->starts_with('>'), *fortran_order, *shape};
+  view_shape(*shape);
+  return {std::string(*type), *fortran_order, *shape};
 }
 
-std::string format_npy_header(dtype type, const dims& shape) {
-  const auto* known = std::ranges::find(descriptors, type, &descriptor::type);
-  if (known == descriptors.end()) {
-    core::fail<error_kind::type>("write_npy: a .npy file cannot hold ", type, "; convert it to ",
-                                 is_complex(type) ? "cf32" : "f32", ", which is exact");
+}  // namespace
+
+npy_header read_npy_header(byte_source& source) {
+  const auto read_exactly = [&](auto&& items) {
+    const auto bytes = std::as_writable_bytes(std::span(items));
+    if (source.read(bytes) != bytes.size()) core::fail("its header is cut short");
+  };
+  std::string magic(npy_magic.size(), ' ');
+  read_exactly(magic);
+  if (magic != npy_magic) core::fail("it is not a .npy file");
+  std::array<std::uint8_t, 2> version{};
+  read_exactly(version);
+  if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
+    core::fail("it has .npy version ", version[0], ".", version[1], ", not 1.0, 2.0 or 3.0");
   }
+  std::array<std::uint16_t, 2> length{};
+  read_exactly(std::span(length).first(version[0] == 1 ? 1 : 2));
+  if (length[1] != 0) core::fail("its header is longer than 65535 bytes");
+  std::string text(length[0], ' ');
+  read_exactly(text);
+  return parse_dictionary(text);
+}
+
+std::string_view npy_header::code() const {
+  return std::string_view(descr).substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
+}
+
+tensor_info describe(const npy_header& header, std::optional<dtype> raw_dtype) {
+  const std::string_view code = header.code();
+  tensor_info info{"", header.shape};
+  if (const auto* known = std::ranges::find(descriptors, code, &descriptor::code);
+      known != descriptors.end()) {
+    info.dtype = known->type;
+  } else if (const std::int64_t size = raw_size(code); size > 0) {
+    info.dtype = stated_type(header.descr, size, raw_dtype);
+  } else if (sizeof(long double) == 16 && (code == "f16" || code == "c32")) {
+    info.dtype = code == "f16" ? dtype::f64 : dtype::cf64;
+    info.extended = true;
+  } else {
+    core::fail<error_kind::type>("its type is ", excerpt(header.descr), ", which ",
+                                 code.starts_with('O')
+                                     ? "means pickled Python objects; those could run any code, "
+                                       "and are never loaded"
+                                     : "is not a number type that Mezzo has");
+  }
+  return info;
+}
+
+bool npy_can_name(dtype type) {
+  return std::ranges::find(descriptors, type, &descriptor::type) != descriptors.end();
+}
+
+std::string npy_descr(dtype type) {
+  return core::concat(size_of(type) == 1 ? "|" : "<",
+                      std::ranges::find(descriptors, type, &descriptor::type)->code);
+}
+
+std::string format_npy_header(std::string_view descr, std::span<const std::int64_t> shape) {
+  constexpr std::size_t preamble = 10;
+  constexpr std::size_t alignment = 64;
   std::string sizes;
   for (const std::int64_t size : shape) sizes += core::concat(sizes.empty() ? "" : ", ", size);
-  return core::concat("{'descr': '", size_of(type) == 1 ? "|" : "<", known->code,
-                      "', 'fortran_order': False, 'shape': (", sizes, shape.size() == 1 ? "," : "",
-                      "), }");
+  std::string text = core::concat("{'descr': '", descr, "', 'fortran_order': False, 'shape': (",
+                                  sizes, shape.size() == 1 ? "," : "", "), }");
+  text.append(alignment - 1 - ((preamble + text.size()) % alignment), ' ') += '\n';
+  const std::string version_and_length{'\1', '\0', static_cast<char>(text.size() % 256),
+                                       static_cast<char>(text.size() / 256)};
+  return core::concat(npy_magic, version_and_length, text);
 }
 
 }  // namespace mezzo::io

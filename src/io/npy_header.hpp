@@ -1,24 +1,40 @@
-// The Python dictionary at the head of a .npy file.
+// The head of a .npy file: a magic string, a version, a length and a Python dictionary.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include <mezzo/dtype.hpp>
-#include <mezzo/view.hpp>
+#include <mezzo/io.hpp>
+
+#include "io/input_file.hpp"
 
 namespace mezzo::io {
 
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
 struct npy_header {
-  dtype type;
-  bool big_endian;
+  std::string descr;  ///< NumPy's name for the type, such as "<f4".
   bool fortran_order;
-  dims shape;
+  std::vector<std::int64_t> shape;
+
+  /// The type without its byte order.
+  [[nodiscard]] std::string_view code() const;
 };
 
-npy_header parse_npy_header(std::string_view text);
+npy_header read_npy_header(byte_source& source);
 
-/// For a little-endian, row-major array. Throws mezzo::error if NumPy has no such type.
-std::string format_npy_header(dtype type, const dims& shape);
+/// Throws unless it holds numbers.
+tensor_info describe(const npy_header& header, std::optional<dtype> raw_dtype);
+
+bool npy_can_name(dtype type);
+/// For a type that it can name.
+std::string npy_descr(dtype type);
+
+/// All that precedes the data of a row-major array.
+std::string format_npy_header(std::string_view descr, std::span<const std::int64_t> shape);
 
 }  // namespace mezzo::io

@@ -1,52 +1,117 @@
 #include "io/output_file.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <random>
 #include <system_error>
+#include <utility>
 
-#include "core/fail.hpp"
+#include <mezzo/convert.hpp>
+#include <mezzo/detail/batches.hpp>
 
 namespace mezzo::io {
+namespace {
 
 namespace fs = std::filesystem;
 
-output_file::output_file(const fs::path& path) : name_(path) {
+constexpr mode_t usual_permissions = 0666;
+
+fs::path temporary_name(const fs::path& target) {
+  return target.parent_path() / core::concat(".mezzo-", std::random_device()(), ".part");
+}
+
+}  // namespace
+
+void for_each_run(const const_view& values, const std::function<void(std::string_view)>& take) {
+  constexpr std::int64_t most = std::int64_t{1} << 21;
+  detail::for_each_part(values, most, [&](const const_view& part, std::int64_t) {
+    const bool in_order =
+        part.strides() == row_major_strides(part.shape()) && !part.is_conjugated();
+    const array copy = convert(in_order ? const_view() : part, part.dtype());
+    take({static_cast<const char*>(in_order ? part.data() : copy.data()),
+          static_cast<std::size_t>(part.size() * size_of(part.dtype()))});
+  });
+}
+
+output_file::draft::~draft() {
+  if (descriptor >= 0) close(descriptor);
+  if (!name.empty()) unlink(name.c_str());
+}
+
+output_file::output_file(const fs::path& path, progress_function progress, std::int64_t elements)
+    : name_(path), progress_(std::move(progress)), elements_(elements) {
   std::error_code unknown;  // Whatever stops a look at the path also stops it being opened.
   const fs::file_status old = fs::status(path, unknown);
   if (fs::exists(old) && !fs::is_regular_file(old)) {
-    file_.reset(std::fopen(path.c_str(), "wbe"));
-    check(file_ != nullptr);
-    return;
+    draft_.descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    check(draft_.descriptor >= 0);
+  } else {
+    // Renaming would get round a file's being read-only, and would replace a link to it.
+    check(!fs::exists(old) || access(path.c_str(), W_OK) == 0);
+    target_ = fs::exists(old) ? fs::canonical(path, unknown) : fs::absolute(path, unknown);
+    open_draft();
+    if (fs::exists(old)) fchmod(draft_.descriptor, static_cast<mode_t>(old.permissions()));
   }
-  // Renaming would get round a file's being read-only, and would replace a link to it.
-  check(!fs::exists(old) || access(path.c_str(), W_OK) == 0);
-  target_ = fs::exists(old) ? fs::canonical(path, unknown) : path;
-  draft_ = target_.parent_path() / core::concat(".mezzo-", std::random_device()(), ".part");
-  file_.reset(std::fopen(draft_.c_str(), "wbxe"));
-  check(file_ != nullptr);
-  if (fs::exists(old)) fs::permissions(draft_, old.permissions(), unknown);
+  const char* mode = path.extension() == ".gz" || path.extension() == ".GZ" ? "wb" : "wbT";
+  stream_.reset(gzdopen(fcntl(draft_.descriptor, F_DUPFD_CLOEXEC, 0), mode));
+  check(stream_ != nullptr);
 }
 
-output_file::~output_file() {
-  if (!draft_.empty()) unlink(draft_.c_str());
+// A file with no name leaves nothing behind, however the process ends. NFS and some other file
+// systems have no such files.
+void output_file::open_draft() {
+  draft_.descriptor =
+      open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, usual_permissions);
+  if (draft_.descriptor >= 0) return;
+  const fs::path name = temporary_name(target_);
+  draft_.descriptor =
+      open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, usual_permissions);
+  check(draft_.descriptor >= 0);
+  draft_.name = name;
 }
 
-void output_file::write(std::span<const std::byte> bytes) {
-  check(bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) == 1);
+void output_file::write(std::string_view bytes) {
+  check(bytes.empty() || gzfwrite(bytes.data(), bytes.size(), 1, stream_.get()) == 1);
+  position_ += std::ssize(bytes);
+}
+
+void output_file::write_array(const const_view& values) {
+  for_each_run(values, [&](std::string_view run) {
+    write(run);
+    advance(std::ssize(run) / size_of(values.dtype()));
+  });
+}
+
+void output_file::advance(std::int64_t elements) {
+  elements_done_ = std::min(elements_done_ + elements, elements_);
+  if (progress_ && elements_ > 0) {
+    progress_(static_cast<double>(elements_done_) / static_cast<double>(elements_));
+  }
 }
 
 void output_file::commit() {
-  check(std::fclose(file_.release()) == 0);
-  check(draft_.empty() || std::rename(draft_.c_str(), target_.c_str()) == 0);
-  draft_.clear();
+  check(gzclose(stream_.release()) == Z_OK);
+  if (target_.empty()) return;
+  // Some file systems report a full disk only now.
+  check(fsync(draft_.descriptor) == 0);
+  if (draft_.name.empty()) {
+    const fs::path name = temporary_name(target_);
+    check(linkat(AT_FDCWD, core::concat("/proc/self/fd/", draft_.descriptor).c_str(), AT_FDCWD,
+                 name.c_str(), AT_SYMLINK_FOLLOW) == 0);
+    draft_.name = name;
+  }
+  check(std::rename(draft_.name.c_str(), target_.c_str()) == 0);
+  draft_.name.clear();
 }
 
 void output_file::check(bool succeeded) const {
   if (succeeded) return;
-  const std::string cause = std::generic_category().message(errno);
-  core::fail<error_kind::system>(name_.native(), ": cannot write it: ", cause);
+  refuse<error_kind::system>("cannot write it: ", std::generic_category().message(errno));
 }
 
 }  // namespace mezzo::io

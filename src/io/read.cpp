@@ -1,35 +1,185 @@
-// Picks a file's reader, and puts the file's name on its errors.
+// Picks a file's reader by its content, and puts the file's name on its errors.
 #include <mezzo/io.hpp>
 
+#include <algorithm>
+#include <array>
+#include <string>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "io/formats.hpp"
+#include "io/npy_header.hpp"
+#include "io/printable.hpp"
+#include "io/tensor_sets.hpp"
+#include "io/triples.hpp"
 
 namespace mezzo {
+namespace {
 
-std::variant<coo_matrix, array> read(const std::filesystem::path& path) {
-  try {
-    io::input_file file(path);
-    if (file.at_end()) core::fail("the file is empty");
-    if (file.skip(io::npy_magic)) return io::read_npy(file);
-    if (file.skip("PK\3\4")) core::fail("zip archives, such as .npz files, cannot be read");
-    return io::read_matrix_market(file);
-  } catch (const error& e) {
-    throw error(e.kind(), core::concat(path.native(), ": ", e.what()));
+using namespace std::string_view_literals;
+namespace fs = std::filesystem;
+
+/// A kind of file that people will try, and what they should do with it.
+struct signature {
+  std::size_t offset;
+  std::string_view bytes;
+  std::string_view advice;
+};
+
+constexpr std::string_view is_pickle =
+    "a Python pickle; those could run any code, and are never loaded. Save it as .npy or "
+    "safetensors";
+constexpr std::string_view is_utf16 = "UTF-16 text; save it as UTF-8";
+
+constexpr auto foreign_files = std::to_array<signature>({
+    {257, "ustar\0"sv, "a tar archive; unpack it with 'tar -xf', and name one of its files"},
+    {257, "ustar  \0"sv, "a tar archive; unpack it with 'tar -xf', and name one of its files"},
+    {0, "BZh", "compressed with bzip2; decompress it first"},
+    {0, "\xfd\x37zXZ", "compressed with xz; decompress it first"},
+    {0, "\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first"},
+    {0, "\x1f\x8b", "gzipped twice; decompress it first"},
+    {0, "\x80\x02", is_pickle},
+    {0, "\x80\x03", is_pickle},
+    {0, "\x80\x04", is_pickle},
+    {0, "\x80\x05", is_pickle},
+    {0, "\xff\xfe", is_utf16},
+    {0, "\xfe\xff", is_utf16},
+    {0, "\x89HDF", "an HDF5 file; save it as .npy, .npz or safetensors"},
+    {0, "MATLAB ", "a MATLAB file; save it as Matrix Market"},
+    {0, "GGUF", "a GGUF file; use the model's safetensors"},
+    {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with 'git lfs pull'"},
+});
+
+void refuse_foreign_files(std::string_view head) {
+  for (const signature& each : foreign_files) {
+    if (head.substr(std::min(each.offset, head.size())).starts_with(each.bytes)) {
+      core::fail("it is ", each.advice);
+    }
   }
 }
 
-coo_matrix read_sparse(const std::filesystem::path& path) {
-  auto content = read(path);
-  if (auto* matrix = std::get_if<coo_matrix>(&content)) return std::move(*matrix);
-  core::fail(path.native(), ": it holds a dense array, not a sparse matrix");
+/// Whether the name, less any .gz, has this extension.
+bool is_named(const fs::path& path, std::string_view extension) {
+  return (path.extension() == ".gz" ? path.stem() : path).extension() == extension;
 }
 
-array read_dense(const std::filesystem::path& path) {
-  auto content = read(path);
-  if (auto* dense = std::get_if<array>(&content)) return std::move(*dense);
-  core::fail(path.native(), ": it holds a sparse matrix, not a dense array");
+/// Comments may come before a banner. Without one, the text can only be an edge list.
+file_content read_text(io::input_file& file, const fs::path& path) {
+  file.skip("\xef\xbb\xbf");
+  std::optional<std::int64_t> nodes;
+  while (const auto text = file.next_line()) {
+    const io::text_line line(*text, file.line_number(), {});
+    if (line.words().empty()) continue;
+    if (io::is_matrix_market_banner(line)) return io::read_matrix_market(file, line);
+    const std::string_view first = line.words()[0];
+    if (io::resembles_matrix_market_banner(line)) {
+      line.refuse("expected %%MatrixMarket but found ", io::excerpt(*text));
+    }
+    if (first.starts_with('#') || first.starts_with('%')) {
+      if (!nodes) nodes = io::declared_nodes(line);
+      continue;
+    }
+    // Its line of sizes would be taken for an edge.
+    if (is_named(path, ".mtx")) {
+      line.refuse("expected a banner such as '%%MatrixMarket matrix coordinate real general' but ",
+                  "found ", io::excerpt(*text), "; if it is an edge list, give it another name");
+    }
+    const std::string start = io::excerpt(*text);
+    file.unread_line();
+    if (auto edges = io::read_edge_list(file, nodes.value_or(0))) return std::move(*edges);
+    core::fail("it starts with ", start, ", so it is not a Matrix Market, .npy, .npz or ",
+               "safetensors file, nor an edge list of numbered nodes");
+  }
+  if (!nodes) core::fail("the file has only blank lines and comments");
+  return io::with_room({*nodes, *nodes}, 0, dtype::boolean);
+}
+
+tensor_set pick(const tensor_set& set, const std::string& name) {
+  const std::optional<std::size_t> position = io::find_tensor(set, name);
+  if (!position) {
+    core::fail("it has no tensor ", io::excerpt(name), "; it has ", io::list_names(set));
+  }
+  tensor_set one{{set.tensors[*position]},
+                 [load = set.load, at = *position](std::size_t) { return load(at); },
+                 set.metadata};
+  if (io::has_sparse_layout(set)) one.metadata.clear();
+  return one;
+}
+
+file_content read_any(const fs::path& path, const read_options& options) {
+  io::input_file file(path, options.progress);
+  const std::string_view head = file.peek(512);
+  if (head.empty()) core::fail("the file is empty");
+  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) {
+    io::npz_content content = io::read_npz(*std::move(file).into_regular_file(), options.raw_dtype);
+    if (options.name) return pick(content.arrays, *options.name);
+    if (content.sparse_format) return io::read_scipy_sparse(content.arrays, *content.sparse_format);
+    return std::move(content.arrays);
+  }
+  // The format has no magic string, but the top byte of a length is zero and JSON follows it.
+  const bool is_npy = head.starts_with(io::npy_magic);
+  const bool is_safetensors = head.size() > 8 && head.substr(7, 2) == "\0{"sv;
+  if (!is_npy && !is_safetensors) refuse_foreign_files(head);
+  if (!is_npy && (is_safetensors || is_named(path, ".safetensors"))) {
+    tensor_set set = io::read_safetensors(std::move(file).into_regular_file());
+    if (options.name) return pick(set, *options.name);
+    if (io::has_sparse_layout(set)) return io::read_sparse_layout(set);
+    return set;
+  }
+  if (options.name) {
+    core::fail("it has no tensor ", io::excerpt(*options.name),
+               "; only .npz and safetensors files have names");
+  }
+  if (is_npy) return io::read_npy(std::move(file), options.raw_dtype);
+  return read_text(file, path);
+}
+
+}  // namespace
+
+file_content read(const fs::path& path, const read_options& options) {
+  file_content content = io::blaming(path.native(), [&] { return read_any(path, options); });
+  if (auto* set = std::get_if<tensor_set>(&content)) {
+    std::vector<std::string> sources;
+    sources.reserve(set->tensors.size());
+    for (const tensor_info& each : set->tensors) {
+      sources.push_back(
+          core::concat(path.native(), each.name.empty() ? "" : ":", printable(each.name)));
+    }
+    set->load = [load = std::move(set->load), names = std::move(sources)](std::size_t position) {
+      if (position >= names.size()) {
+        core::fail("load: the position is ", position, " but there are ", names.size(), " tensors");
+      }
+      return io::blaming(names[position], [&] { return load(position); });
+    };
+  }
+  return content;
+}
+
+coo_matrix read_sparse(const fs::path& path, const read_options& options) {
+  file_content content = read(path, options);
+  if (auto* triples = std::get_if<coo_matrix>(&content)) return std::move(*triples);
+  if (const auto* scaled = std::get_if<sparse_matrix>(&content)) return to_coo(to_csr(*scaled));
+  core::fail(path.native(), ": it holds dense arrays, not a sparse matrix");
+}
+
+array read_dense(const fs::path& path, const read_options& options) {
+  const auto load = [&] {
+    const file_content content = read(path, options);
+    const auto* set = std::get_if<tensor_set>(&content);
+    if (set == nullptr) core::fail(path.native(), ": it holds a sparse matrix, not a dense array");
+    if (set->tensors.size() != 1) {
+      core::fail(path.native(), ": it holds ", set->tensors.size(),
+                 " tensors, so name one of them: ", io::list_names(*set));
+    }
+    if (set->tensors[0].shape.size() > dims::max_rank) {
+      core::fail(path.native(), ": it has ", set->tensors[0].shape.size(),
+                 " axes, but an array has at most ", dims::max_rank);
+    }
+    return set->load(0);
+  };
+  // Once the set is gone, nothing else shares the array.
+  shared_array values = load();
+  return io::blaming(path.native(), [&] { return std::move(values).take(); });
 }
 
 }  // namespace mezzo

@@ -1,5 +1,5 @@
 // Hand-made .npy files. The command's tests exchange real ones with NumPy.
-#include "support.hpp"
+#include "unit/support.hpp"
 
 namespace mezzo::test {
 namespace {
@@ -21,22 +21,22 @@ std::string of_type(const std::string& descr, const std::string& shape,
 
 TEST_F(npy, round_trips_any_layout) {
   const std::vector<f16> data{1, 2, 3, 7, 8, 9};
-  write_npy(folder / "x", transposed(const_view(data.data(), {2, 3})));
+  write(folder / "x", transposed(const_view(data.data(), {2, 3})));
   const array back = read_dense(folder / "x");
   EXPECT_EQ(back.dtype(), dtype::f16);
   EXPECT_EQ(back.shape(), (dims{3, 2}));
   EXPECT_EQ(values_of(back), (reals{1, 7, 2, 8, 3, 9}));
   EXPECT_EQ((fs::file_size(folder / "x") - 12) % 64, 0);
 
-  write_npy(folder / "x", const_view(&data[5], {3}, {-2}));
+  write(folder / "x", const_view(&data[5], {3}, {-2}));
   EXPECT_EQ(values_of(read_dense(folder / "x")), (reals{9, 7, 2}));
-  write_npy(folder / "x", const_view(nullptr, dtype::f32, {0, 4}));
+  write(folder / "x", const_view(nullptr, dtype::f32, {0, 4}));
   EXPECT_EQ(read_dense(folder / "x").shape(), (dims{0, 4}));
 }
 
 TEST_F(npy, round_trips_complex_numbers) {
   const complexes data{{1, 2}, {3, 4}};
-  write_npy(folder / "x", conjugated(const_view(data)));
+  write(folder / "x", conjugated(const_view(data)));
   EXPECT_EQ(complex_values_of(read_dense(folder / "x")), (complexes{{1, -2}, {3, -4}}));
   const std::string big_endian = of_type("'>c8'", "()", "\x3f\x80\0\0\x40\0\0\0"s);
   EXPECT_EQ(complex_values_of(read_dense(file_with(big_endian))), (complexes{{1, 2}}));
@@ -55,11 +55,28 @@ TEST_F(npy, reads_the_headers_of_other_writers) {
 
 TEST_F(npy, refuses_types_that_it_cannot_hold) {
   constexpr error_kind kind = error_kind::type;
-  EXPECT_TRUE(unreadable(of_type("'<V2'", "(0,)"), "bfloat16 and 8-bit floats; save it as", kind));
+  EXPECT_TRUE(unreadable(of_type("'<V2'", "(0,)"), "--raw-dtype bf16", kind));
   EXPECT_TRUE(unreadable(of_type("'|O'", "(0,)"), "pickled", kind));
-  EXPECT_TRUE(unreadable(of_type("'<c32'", "(0,)"), "'<c32'", kind));
+  EXPECT_TRUE(unreadable(of_type("'<M8[s]'", "(0,)"), "'<M8[s]'", kind));
   EXPECT_TRUE(unreadable(of_type("'<U3'", "(0,)"), "'<U3'", kind));
   EXPECT_TRUE(unreadable(of_type("[('x', '<f4')]", "(0,)"), "records", kind));
+}
+
+TEST_F(npy, reads_raw_items_as_the_stated_type) {
+  const fs::path path = file_with(of_type("'<V2'", "(2,)", "\xc0\x3f\x40\xc0"));
+  const array values = read_dense(path, {.raw_dtype = dtype::bf16});
+  EXPECT_EQ(values.elements<bf16>()[0].bits(), 0x3fc0);
+  EXPECT_EQ(values.elements<bf16>()[1].bits(), 0xc040);
+  EXPECT_TRUE(refuses([&] { std::ignore = read(path, {.raw_dtype = dtype::f8e5m2}); },
+                      "raw items of 2 bytes, but the raw dtype f8e5m2 has 1", error_kind::type));
+}
+
+TEST_F(npy, merges_the_axes_that_a_view_has_no_room_for) {
+  const fs::path path = file_with(of_type("'u1'", "(2,3,1,1,1,1,1,1,1)", "abcdef"));
+  const auto set = std::get<tensor_set>(read(path));
+  EXPECT_EQ(set.tensors[0].shape.size(), 9);
+  EXPECT_EQ(set.load(0).view().shape(), (dims{6, 1, 1, 1, 1, 1, 1, 1}));
+  EXPECT_TRUE(refuses([&] { std::ignore = read_dense(path); }, "it has 9 axes"));
 }
 
 TEST_F(npy, refuses_damaged_files) {
@@ -74,23 +91,26 @@ TEST_F(npy, refuses_damaged_files) {
   EXPECT_TRUE(unreadable(with_header("{'descr': '<f2'}"), "lacks one of"));
   EXPECT_TRUE(unreadable(of_type("'<f2'", "(-1,)"), "negative size"));
   EXPECT_TRUE(unreadable(of_type("'<f2'", "(4294967296, 4294967296)"), "too large"));
-  EXPECT_TRUE(unreadable(of_type("'<f2'", "(1,1,1,1,1,1,1,1,1)"), "more than 8 dimensions"));
+  EXPECT_TRUE(
+      unreadable(of_type("'<f8'", "(99999, 99999)"), "needs 79998400008 bytes but there are 0"));
 }
 
 TEST_F(npy, a_refused_write_leaves_the_old_file) {
   const fs::path old = file_with("precious");
   const std::vector<bf16> data{1.5, -3};
-  EXPECT_TRUE(refuses([&] { write_npy(old, data); }, "convert it to f32", error_kind::type));
+  EXPECT_TRUE(refuses([&] { write(old, data); },
+                      "cannot hold bf16; convert it to f32, which is exact, or write .safetensors",
+                      error_kind::type));
   EXPECT_EQ(content_of(old), "precious");
   EXPECT_TRUE(
-      refuses([&] { write_npy(folder / "no" / "x", reals{1}); }, "No such", error_kind::system));
+      refuses([&] { write(folder / "no" / "x", reals{1}); }, "No such", error_kind::system));
 }
 
 TEST_F(npy, replacing_a_file_keeps_its_links_and_permissions) {
   const fs::path target = file_with("old");
   fs::permissions(target, fs::perms::owner_read | fs::perms::owner_write);
   fs::create_symlink(target, folder / "link");
-  write_npy(folder / "link", reals{4});
+  write(folder / "link", reals{4});
   EXPECT_TRUE(fs::is_symlink(folder / "link"));
   EXPECT_EQ(values_of(read_dense(target)), reals{4});
   EXPECT_EQ(fs::status(target).permissions(), fs::perms::owner_read | fs::perms::owner_write);

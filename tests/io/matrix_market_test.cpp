@@ -1,8 +1,10 @@
 #include <zlib.h>
 
+#include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
-#include "support.hpp"
+#include "unit/support.hpp"
 
 namespace mezzo::test {
 namespace {
@@ -88,6 +90,7 @@ TEST_F(matrix_market, reads_files_as_people_save_them) {
            "%%MatrixMarket matrix coordinate real general\r1 2 1\r1 2 3\r",
            "\xef\xbb\xbf" + general("1 2 1\n1 2 3"),
            "\n  %MatrixMarket MATRIX Coordinate Real General \n\n 1\t2  1 \n\n\t1 2 3\n\n",
+           "% a comment first\n" + general("1 2 1\n1 2 3\n"),
            general("% caf\xe9\n%\n1 2 1\n% between\n1 2 3 % beside\n% after"),
            general("%" + std::string(200000, '-') + "\n1 2 1\n1 2 3\n"),
            gzipped(general("1 2 1\n1 2 3\n")),
@@ -104,12 +107,63 @@ TEST_F(matrix_market, counts_lines_across_its_buffers) {
   EXPECT_TRUE(unreadable(text + "1 1 x", "line 70003: 'x' is not a number"));
 }
 
+// Each shift puts the ends of the blocks at other bytes of a line, between CR and LF among them.
+TEST_F(matrix_market, gives_the_same_on_any_threads_wherever_its_blocks_end) {
+  constexpr int entries = 60000;
+  for (int shift = 0; shift < 17; ++shift) {
+    set_num_threads(1 + (shift % 4));
+    std::string body = std::string(shift, ' ');
+    for (int i = 0; i < entries; ++i)
+      body += std::to_string(100000 + i) + " 7 " + std::to_string(100000 + i) + "\r\n";
+    const coo_matrix read = read_sparse(file_with(general("200000 7 60000\r\n" + body)));
+    const auto rows = read.row_indices.elements<std::int32_t>();
+    const auto values = read.values.elements<double>();
+    int wrong = 0;
+    for (int i = 0; i < entries; ++i)
+      wrong += static_cast<int>(rows[i] != 99999 + i || values[i] != 100000 + i);
+    EXPECT_EQ(wrong, 0) << shift;
+    EXPECT_TRUE(unreadable(general("200000 7 59999\r\n" + body), "line 60002: there are more"));
+    body[body.size() - 3] = body[shift + (17 * 20000)] = 'x';
+    EXPECT_TRUE(unreadable(general("200000 7 60000\r\n" + body), "line 20003: 'x20000'"));
+  }
+  set_num_threads(0);
+}
+
+TEST_F(matrix_market, reports_its_progress_and_stops_when_told) {
+  std::string text = general("1 1 200000\n");
+  for (int i = 0; i < 200000; ++i) text += "1 1 1\n";
+  reals shares;
+  std::ignore = read(file_with(text), {.progress = [&](double share) { shares.push_back(share); }});
+  ASSERT_GT(shares.size(), 3);
+  EXPECT_TRUE(std::ranges::is_sorted(shares));
+  EXPECT_EQ(shares.back(), 1);
+  const auto stop = [](double share) {
+    if (share > 0.5) throw std::range_error("enough");
+  };
+  EXPECT_THROW(std::ignore = read(file_with(text), {.progress = stop}), std::range_error);
+}
+
+TEST_F(matrix_market, writes_halves_as_they_are) {
+  const std::vector<f16> halves{0.5, 1.75, -0.25, 0.1};
+  write(folder / "x.mtx", halves);
+  EXPECT_EQ(content_of(folder / "x.mtx"),
+            banner("array real general", "4 1\n0.5\n1.75\n-0.25\n0.0999755859375\n"));
+  EXPECT_EQ(values_of(read_dense(folder / "x.mtx")), values_of(halves));
+}
+
+TEST_F(matrix_market, writes_the_longest_numbers) {
+  const complexes values{{-2.2250738585072014e-308, -1.7976931348623157e308}};
+  const std::vector<std::int64_t> index{99999};
+  write(folder / "x.mtx", coo_view{{100000, 100000}, values, index, index});
+  EXPECT_EQ(complex_values_of(read_sparse(folder / "x.mtx").values), values);
+}
+
 TEST_F(matrix_market, refuses_bad_headers) {
   EXPECT_TRUE(unreadable("", "input: the file is empty"));
-  EXPECT_TRUE(unreadable(" \n", "the file is blank"));
-  EXPECT_TRUE(unreadable("1,2\n", "it starts with '1,2'"));
-  EXPECT_TRUE(unreadable("\xff\xfe%", "'\\xff\\xfe%'"));
-  EXPECT_TRUE(unreadable("PK\3\4", ".npz"));
+  EXPECT_TRUE(unreadable(" \n% only this\n", "only blank lines and comments"));
+  EXPECT_TRUE(unreadable("\xe9t\x1b 2\n", "it starts with '\\xe9t\\x1b 2'"));
+  EXPECT_TRUE(unreadable("%%MatrixMarkt matrix coordinate real general\n1 1 0\n",
+                         "line 1: expected %%MatrixMarket"));
   EXPECT_TRUE(unreadable(banner("coordinate real", ""), "line 1: expected a banner"));
   EXPECT_TRUE(unreadable(banner("coordinate real upper", ""), "'upper' is not one of: general,"));
   EXPECT_TRUE(unreadable(banner("array complex general", "1 1\n2\n"), "an imaginary part"));
@@ -120,20 +174,34 @@ TEST_F(matrix_market, refuses_bad_headers) {
   EXPECT_TRUE(unreadable(general("2 -2 0\n"), "the size -2 is negative"));
   EXPECT_TRUE(
       unreadable(banner("array real symmetric", "2 3\n"), "2x3 matrix cannot be symmetric"));
-  EXPECT_TRUE(unreadable(general("2 2 9000000000000000000\n"), "too large"));
-  EXPECT_TRUE(unreadable(general(std::string(2 << 20, '1')), "line 2 is longer than"));
+  EXPECT_TRUE(unreadable(general("2 2 9000000000000000000\n1 1 1\n"),
+                         "line 2: it declares 9000000000000000000 entries, but the rest of the "
+                         "file has room for at most 2"));
+  EXPECT_TRUE(unreadable(gzipped(general("2 2 90000000\n")), "has room for at most"));
+  EXPECT_TRUE(unreadable(banner("array real general", "99999 99999\n"), "has room for at most"));
+  EXPECT_TRUE(unreadable(general("4294967296 1 0\n"), "from 0 to 4294967295 rows"));
+  EXPECT_TRUE(unreadable(general(std::string(2 << 20, '1')), "line 2: it is over 1048576 bytes"));
+  EXPECT_TRUE(unreadable(general("1 1 1\n\n" + std::string(2 << 20, ' ') + "1 1 1\n"),
+                         "line 4: it is over 1048576 bytes"));
 }
 
 TEST_F(matrix_market, refuses_bad_entries) {
-  EXPECT_TRUE(unreadable(general("2 2 2\n1 1 1\n"), "ends after 1 of its 2 entries"));
+  EXPECT_TRUE(unreadable(general("2 2 2\n1 1 1\n"),
+                         "line 3: the file ends after 1 of the 2 entries that line 2 declares"));
   EXPECT_TRUE(unreadable(general("2 2 1\n1 1 1\n2 2 1\n"), "line 4: there are more than the 1"));
-  EXPECT_TRUE(unreadable(general("2 2 1\n0 1 1\n"), "line 3: row 0 is not between 1 and 2"));
+  EXPECT_TRUE(unreadable(general("2 2 1\n0 1 1\n"),
+                         "line 3: row 0 is not between 1 and 2; this format counts from 1"));
   EXPECT_TRUE(unreadable(general("2 2 1\n1 3 1\n"), "column 3 is not between 1 and 2"));
   EXPECT_TRUE(unreadable(general("2 2 1\n1 1\n"), "expected a row, a column and a value"));
   EXPECT_TRUE(unreadable(general("2 2 1\n1 1 1 0\n"), "found '1 1 1 0'"));
   EXPECT_TRUE(unreadable(general("2 2 1\n1.5 1 1\n"), "'1.5' is not an integer"));
   EXPECT_TRUE(unreadable(general("2 2 1\n1 1 1e999\n"), "outside the range of f64"));
-  for (const std::string word : {"1,5", "1.5.2", "+-1", "+", "0x10", "1e", "1.0-100", "5%"}) {
+  EXPECT_TRUE(unreadable(general("2 2 1\n1 1 1,5\n"), "line 3: '1,5' has a decimal comma"));
+  EXPECT_TRUE(unreadable(general("2 2 1\n18446744073709551617 1 1\n"), "outside the range of i64"));
+  EXPECT_TRUE(
+      unreadable(banner("coordinate integer skew-symmetric", "2 2 1\n2 1 -9223372036854775808"),
+                 "the negative of"));
+  for (const std::string word : {"1.5.2", "+-1", "+", "0x10", "1e", "1.0-100", "5%"}) {
     EXPECT_TRUE(unreadable(general("2 2 1\n1 1 " + word), "is not a number")) << word;
   }
   EXPECT_TRUE(

@@ -1,0 +1,30 @@
+// What a header may promise. Readers check it before they allocate.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include <mezzo/dtype.hpp>
+#include <mezzo/view.hpp>
+
+namespace mezzo::io {
+
+/// NumPy's limit.
+inline constexpr std::size_t max_axes = 64;
+
+/// Deflate cannot shrink data by more than this.
+inline constexpr std::int64_t max_deflate_ratio = 1032;
+
+/// The shape of a tensor's view, in which leading axes are merged if there are too many. Throws if
+/// a size is negative, or if the tensor could not be addressed.
+dims view_shape(std::span<const std::int64_t> shape);
+
+std::int64_t element_count(std::span<const std::int64_t> shape);
+
+/// Throws unless a sparse matrix can have this shape, and memory can hold its rows and columns
+/// beside its triples.
+void check_sparse_size(const dims& shape, double entries, dtype type);
+
+}  // namespace mezzo::io

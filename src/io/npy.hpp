@@ -1,0 +1,18 @@
+// The data of a .npy file, which a .npz file has too.
+#pragma once
+
+#include <mezzo/io.hpp>
+
+#include "io/input_file.hpp"
+#include "io/npy_header.hpp"
+
+namespace mezzo::io {
+
+/// Throws if the data needs more than the `available` bytes, or fewer when that count is exact.
+void check_npy_size(const npy_header& header, const tensor_info& info, std::int64_t available,
+                    bool exact);
+
+/// Reads from the end of the header to the end of the source.
+shared_array read_npy_data(byte_source& source, const npy_header& header, const tensor_info& info);
+
+}  // namespace mezzo::io

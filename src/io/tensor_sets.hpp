@@ -1,0 +1,45 @@
+// Makes sets of tensors, and finds tensors in them.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <mezzo/io.hpp>
+
+#include "core/fail.hpp"
+
+namespace mezzo::io {
+
+/// Runs `step`, and starts its errors with `source`.
+template <class Step>
+auto blaming(std::string_view source, const Step& step) {
+  try {
+    return step();
+  } catch (const error& e) {
+    throw error(e.kind(), core::concat(source, ": ", e.what()));
+  } catch (const std::bad_alloc&) {
+    core::fail<error_kind::memory>(source, ": out of memory");
+  }
+}
+
+/// Sets of arrays that are already loaded.
+tensor_set one_tensor(shared_array values);
+tensor_set named_tensors(std::vector<std::pair<std::string, shared_array>> members);
+
+/// The position of the tensor that has this name.
+std::optional<std::size_t> find_tensor(const tensor_set& set, std::string_view name);
+
+/// Loads one of the arrays that a sparse matrix is made of.
+shared_array load_member(const tensor_set& set, std::string_view name);
+
+/// The first few names, for a message.
+std::string list_names(const tensor_set& set);
+
+/// Throws if two tensors have one name.
+void check_names_differ(const std::vector<tensor_info>& tensors);
+
+}  // namespace mezzo::io

@@ -1,0 +1,58 @@
+// Reads the body of a text file, which has one entry to a line, on every thread.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <mezzo/dtype.hpp>
+#include <mezzo/io.hpp>
+
+#include "io/input_file.hpp"
+#include "io/text_line.hpp"
+
+namespace mezzo::io {
+
+struct index_format {
+  std::string_view name;
+  std::int64_t first;
+  std::int64_t last;  ///< Under 2^32 beyond the first.
+};
+
+/// A line has up to two indices, and then the parts of a value.
+struct entry_format {
+  std::vector<index_format> indices;
+  dtype type;  ///< f64, cf64, i64 or u64; or bool if there is no value.
+  punctuation marks;
+  std::string meaning;  ///< Of a line's words, for errors.
+  std::int64_t most = std::numeric_limits<std::int64_t>::max();
+};
+
+constexpr int parts_of(dtype type) { return type == dtype::boolean ? 0 : is_complex(type) ? 2 : 1; }
+
+/// Neighbouring entries. The vectors may be longer than they need to be.
+struct entry_batch {
+  std::int64_t count = 0;
+  std::array<std::vector<std::uint32_t>, 2> indices;  ///< Counted from zero.
+  std::vector<std::uint64_t> parts;                   ///< The bits of each.
+
+  /// Copies the entries into `matrix` from position `first` on.
+  void store(coo_matrix& matrix, std::int64_t first) const;
+};
+
+/// Takes a batch and the position of its first entry. Several threads may call it at once.
+using batch_function = std::function<void(const entry_batch&, std::int64_t)>;
+
+struct entry_totals {
+  std::int64_t entries;
+  std::int64_t last_line;
+};
+
+/// Reads to the end of the file. Of several faults, it reports the first.
+entry_totals read_entries(input_file& file, const entry_format& format, const batch_function& take);
+
+}  // namespace mezzo::io
