@@ -1,0 +1,76 @@
+// A report crosses as tuples, in the order of the fields of _inspect.py's classes.
+#include "inspect.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <utility>
+
+#include <mezzo/inspect.hpp>
+
+#include "arrays.hpp"
+
+namespace mezzo::python {
+namespace {
+
+nb::object fields(const storage_cost& cost) {
+  return nb::make_tuple(cost.bytes, cost.overflows, cost.subnormals, cost.vanished, cost.error,
+                        cost.degraded);
+}
+
+nb::object fields(const value_range& values) {
+  return nb::make_tuple(values.count, values.zeros, values.infinities, values.nans, values.min,
+                        values.max, values.smallest, values.largest);
+}
+
+nb::object fields(const sparse_structure& sparse) {
+  return nb::make_tuple(sparse.entries, sparse.empty_rows, sparse.shortest_row, sparse.median_row,
+                        sparse.longest_row, sparse.mean_row);
+}
+
+nb::object fields(const recommendation& advice) {
+  return nb::make_tuple(advice.dtype ? nb::cast(name(*advice.dtype)) : nb::none(), advice.scaled,
+                        advice.sentence);
+}
+
+template <class Data>
+nb::object report_on(const Data& data) {
+  const inspection report = unlocked([&] { return inspect(data); });
+  nb::list formats;
+  for (const format_fit& fit : report.formats) {
+    formats.append(nb::make_tuple(name(fit.dtype), fields(fit.plain),
+                                  fit.scaled ? fields(*fit.scaled) : nb::none(),
+                                  fit.scale_exponent));
+  }
+  return nb::make_tuple(report.shape, name(report.dtype), report.bytes, fields(report.values),
+                        report.sparse ? fields(*report.sparse) : nb::none(), formats,
+                        fields(report.recommendation), to_string(report));
+}
+
+nb::object inspect_dense(const typed& x) { return report_on<const_view>(input(x, "inspect: x")); }
+
+/// The indices are columns and offsets if it is compressed, and otherwise rows and columns.
+nb::object inspect_parts(std::pair<std::int64_t, std::int64_t> sizes, bool compressed,
+                         const typed& values, const typed& first, const typed& second) {
+  const dims shape{sizes.first, sizes.second};
+  const input numbers(values, "inspect: values");
+  const input some(first, "inspect: indices");
+  const input others(second, "inspect: indices");
+  return compressed ? report_on(csr_view{shape, numbers, some, others})
+                    : report_on(coo_view{shape, numbers, some, others});
+}
+
+}  // namespace
+
+void define_inspect(nb::module_& m) {
+  m.def("inspect_dense", inspect_dense);
+  m.def("inspect_parts", inspect_parts);
+  m.def("inspect_matrix", report_on<sparse_matrix>);
+}
+
+}  // namespace mezzo::python

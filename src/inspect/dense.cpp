@@ -1,0 +1,45 @@
+// Inspects a dense array.
+#include <mezzo/inspect.hpp>
+
+#include <cmath>
+
+#include "api/checks.hpp"
+#include "core/float_mode.hpp"
+#include "inspect/census.hpp"
+
+namespace mezzo {
+namespace {
+
+/// The power of two that brings the largest magnitude just under the top of a format.
+int scale_exponent(double largest, const analysis::narrow_format& format) {
+  const int exponent = std::ilogb(largest) - std::ilogb(format.largest);
+  return std::ldexp(largest, -exponent) > format.largest ? exponent + 1 : exponent;
+}
+
+}  // namespace
+
+inspection inspect(const const_view& values, const progress_function& progress) {
+  api::check_addressable("inspect", "the array", values);
+  const core::default_float_mode mode;
+  const analysis::census counts(values, progress);
+  inspection report;
+  report.shape.assign(values.shape().begin(), values.shape().end());
+  report.dtype = values.dtype();
+  report.bytes = values.size() * size_of(values.dtype());
+  report.values = counts.range();
+  for (const analysis::narrow_format& format : analysis::formats_for(values.dtype())) {
+    format_fit fit{format.type, counts.cost(format, 0)};
+    fit.plain.bytes = values.size() * size_of(format.type);
+    if (fit.plain.overflows + fit.plain.subnormals + fit.plain.vanished >
+        counts.lost_specials(format)) {
+      fit.scale_exponent = scale_exponent(report.values.largest, format);
+      fit.scaled = counts.cost(format, fit.scale_exponent);
+      fit.scaled->bytes = fit.plain.bytes + std::int64_t{sizeof(std::int16_t)};
+    }
+    report.formats.push_back(fit);
+  }
+  report.recommendation = recommend({&report, 1});
+  return report;
+}
+
+}  // namespace mezzo

@@ -1,0 +1,149 @@
+"""The figures are checked against rounding each value and looking at the result."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+import scipy.sparse
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mezzo
+
+TYPES = {
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f8e4m3fn": ml_dtypes.float8_e4m3fn,
+    "f8e5m2": ml_dtypes.float8_e5m2,
+    "f8e4m3fnuz": ml_dtypes.float8_e4m3fnuz,
+    "f8e5m2fnuz": ml_dtypes.float8_e5m2fnuz,
+    "f6e2m3fn": ml_dtypes.float6_e2m3fn,
+    "f6e3m2fn": ml_dtypes.float6_e3m2fn,
+    "f4e2m1fn": ml_dtypes.float4_e2m1fn,
+}
+
+
+def rounded(x, info):
+    """To nearest even, with no largest exponent."""
+    step = 2.0 ** (np.maximum(np.frexp(x)[1] - 1, info.minexp) - info.nmant)
+    return np.rint(x / step) * step
+
+
+def assert_cost(cost, x, info):
+    y = rounded(x, info)
+    overflows = np.sum(abs(y) > float(info.max))
+    assert cost.overflows == overflows
+    assert cost.subnormals == np.sum((y != 0) & (abs(y) < float(info.tiny)))
+    assert cost.vanished == np.sum((y == 0) & (x != 0))
+    error = np.linalg.norm((y - x) / abs(x).max()) / np.linalg.norm(x / abs(x).max())
+    assert cost.error == (np.inf if overflows else pytest.approx(error, rel=1e-6, abs=1e-10))
+    assert (cost.error == 0) == ((y == x).all() and not overflows)
+
+
+def assert_figures(x):
+    report = mezzo.inspect(x)
+    assert list(report.formats) == list(TYPES)
+    for name, fit in report.formats.items():
+        info = ml_dtypes.finfo(TYPES[name])
+        assert_cost(fit.plain, x, info)
+        assert fit.plain.bytes == x.size * info.dtype.itemsize
+        if fit.scaled is None:
+            assert fit.plain.overflows == fit.plain.subnormals == fit.plain.vanished == 0
+            continue
+        scaled = np.ldexp(x, -fit.scale_exponent)
+        assert float(info.max) / 2 < abs(scaled).max() <= float(info.max)
+        assert_cost(fit.scaled, scaled, info)
+
+
+@pytest.mark.parametrize("spread", [0, 3, 25])
+def test_random_values(spread):
+    random = np.random.default_rng(spread)
+    assert_figures(random.normal(size=30_000) * np.exp(spread * random.normal(size=30_000)))
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 4095), st.integers(-150, 130), st.integers(-1, 1)), min_size=1
+    )
+)
+def test_ties_and_their_neighbours(numbers):
+    assert_figures(np.array([m * 2.0**e * (1 + side * 2.0**-52) for m, e, side in numbers]))
+
+
+def test_the_range_and_what_is_not_finite():
+    report = mezzo.inspect([-3.0, 0, 5e-324, 2, np.inf, np.nan, np.nan])
+    values = report.values
+    assert (values.count, values.zeros, values.infinities, values.nans) == (7, 1, 1, 2)
+    assert (values.min, values.max, values.smallest, values.largest) == (-3, 2, 5e-324, 3)
+    lost = [report.formats[name].plain.overflows for name in ("f16", "f8e4m3fn", "f4e2m1fn")]
+    assert lost == [0, 1, 3]
+    assert (mezzo.inspect([0, -1]).values.max, mezzo.inspect([0, 1]).values.min) == (0, 0)
+
+
+def test_any_layout_and_library_gives_the_same_report():
+    x = np.random.default_rng(0).normal(size=(3, 70, 5000)).astype("f4")[::-1, ::2, 1:]
+    for shaped in (x, x.transpose(2, 0, 1), x.reshape(1, -1)[:, ::-1]):
+        assert mezzo.inspect(shaped) == mezzo.inspect(shaped.copy())
+    assert mezzo.inspect(torch.nn.Parameter(torch.tensor(x.copy()))) == mezzo.inspect(x)
+    z = torch.tensor([1 + 2j]).conj()
+    assert (mezzo.inspect(z).values.min, list(mezzo.inspect(z).formats)) == (-2, ["cf16", "cbf16"])
+    with pytest.raises(TypeError, match="inspect: x is <U1"):
+        mezzo.inspect(["a"])
+
+
+@pytest.mark.parametrize("name", ["f16", "f8e4m3fn", "f8e5m2"])
+def test_a_sparse_matrix_has_the_scales_that_it_would_get(name):
+    random = np.random.default_rng(0)
+    a = scipy.sparse.random_array((60, 40), density=0.2, format="csr", rng=random)
+    a.data = np.exp(12 * random.normal(size=a.nnz))
+    fit, info = mezzo.inspect(a).formats[name], ml_dtypes.finfo(TYPES[name])
+    assert_cost(fit.plain, a.data, info)
+    stored = mezzo.sparse(a, name)
+    change = stored.to_scipy().data - a.data
+    assert fit.scaled.error == pytest.approx(np.linalg.norm(change) / np.linalg.norm(a.data))
+    assert (fit.scaled.vanished, fit.scaled.degraded) == (stored.underflows, stored.degraded)
+    held = stored.to_scipy().toarray() / np.outer(*stored.scales)
+    assert fit.scaled.subnormals == np.sum((held != 0) & (held < float(info.tiny)))
+
+
+def test_rows_are_counted_after_duplicates_are_summed():
+    places = ([0, 0, 0, 0, 2, 3, 3], [0, 1, 2, 2, 1, 0, 1])
+    a = scipy.sparse.coo_array((np.full(7, 300.0), places), shape=(5, 3))
+    report = mezzo.inspect(a)
+    rows = report.sparse
+    assert (rows.entries, rows.empty_rows, rows.mean_row) == (6, 2, 1.2)
+    assert (rows.shortest_row, rows.median_row, rows.longest_row) == (0, 1, 3)
+    assert report.formats["f8e4m3fn"].plain.overflows == 1
+    assert report == mezzo.inspect(mezzo.sparse(a))
+    assert report == mezzo.inspect(torch.tensor(a.toarray()).to_sparse())
+
+
+WEIGHTS = np.random.default_rng(0).normal(0, 0.02, 5000)
+
+
+@pytest.mark.parametrize(
+    ("x", "dtype", "scaled", "words"),
+    [
+        (WEIGHTS, "f16", False, "Use f16: nothing overflows"),
+        (WEIGHTS * 1e8, "bf16", False, "25% of the bytes"),
+        (WEIGHTS * 1e-5, "bf16", False, "nothing vanishes"),
+        (WEIGHTS * 1e60, "f16", True, "after dividing by 2^180"),
+        (WEIGHTS * 1j, "cf16", False, "Use cf16"),
+        (WEIGHTS.astype(ml_dtypes.bfloat16), None, False, "Keep bf16: the next step down"),
+        ([1.1, 1e-12], "bf16", False, "Use bf16"),
+        ([1e300, 1e-300], None, False, "no narrow format holds its range"),
+        ([0, 1, 448], "f8e4m3fn", False, "exactly"),
+        ([0, 1, np.inf], "f8e5m2", False, "exactly"),
+        ([], None, False, "no values"),
+        (scipy.sparse.diags_array([1.1, 2.2]), "f16", False, "Use f16:"),
+        (scipy.sparse.diags_array([1.1e9, 1e-12]), "f16", True, "Use f16 with scales"),
+        (scipy.sparse.diags_array([1.1, 1e-12]), "f16", True, "Use f16 with scales"),
+    ],
+)
+def test_the_recommendation(x, dtype, scaled, words):
+    report = mezzo.inspect(x)
+    advice = report.recommendation
+    assert (advice.dtype, advice.scaled) == (dtype, scaled)
+    assert words in advice.sentence
+    assert str(report).splitlines()[-1] == advice.sentence
