@@ -15,6 +15,7 @@ struct matmul_arguments {
   std::optional<std::string> output;
   std::optional<std::string> dtype;
   std::optional<std::string> out_dtype;
+  std::optional<std::string> raw_dtype;
   std::string device = "cpu";
   std::string scaling = "auto";
   std::string reduce = "sum";
@@ -24,7 +25,27 @@ struct matmul_arguments {
   bool json = false;
 };
 
+struct convert_arguments {
+  std::string input;
+  std::string output;
+  std::optional<std::string> dtype;
+  std::optional<std::string> raw_dtype;
+  std::optional<std::string> seed;
+  std::string rounding = "nearest_even";
+  std::string scaling = "auto";
+  bool saturate = false;
+};
+
+struct inspect_arguments {
+  std::string input;
+  std::optional<std::string> plot;
+  std::optional<std::string> raw_dtype;
+  bool json = false;
+};
+
 void run_matmul(const matmul_arguments& arguments);
+void run_convert(const convert_arguments& arguments);
+void run_inspect(const inspect_arguments& arguments);
 void run_info(bool as_json);
 
 }  // namespace mezzo::cli

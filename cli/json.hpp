@@ -8,9 +8,9 @@ namespace mezzo::cli {
 
 using json = nlohmann::ordered_json;
 
-/// A file's name need not be UTF-8, but JSON must be.
+/// A file's name need not be UTF-8, but JSON must be. In ASCII, no name can act on a terminal.
 inline void print_json(const json& report) {
-  fmt::print("{}\n", report.dump(2, ' ', false, json::error_handler_t::replace));
+  fmt::print("{}\n", report.dump(2, ' ', true, json::error_handler_t::replace));
 }
 
 }  // namespace mezzo::cli

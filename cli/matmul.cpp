@@ -15,34 +15,38 @@
 #include <mezzo/mezzo.hpp>
 
 #include "commands.hpp"
+#include "input.hpp"
 #include "json.hpp"
 #include "narrowing.hpp"
 #include "operand.hpp"
 #include "refuse.hpp"
+#include "terminal.hpp"
 
 namespace mezzo::cli {
 namespace {
 
 std::optional<dtype> type_option(std::string_view option, const std::optional<std::string>& text,
                                  dtype integer) {
-  if (!text) return std::nullopt;
-  const dtype type = blaming(option, [&] { return parse_dtype(*text); });
-  if (!is_product_type(type) && type != integer) {
+  const std::optional<dtype> type = parse_type_option(option, text);
+  if (text && type && !is_product_type(*type) && type != integer) {
     refuse("{} is {} but must be {}; or {}, for two dense arrays", option, *text, product_types,
            name(integer));
   }
   return type;
 }
 
-void check_output(const std::filesystem::path& path, std::optional<dtype> type) {
-  if (path.has_extension() && path.extension() != ".npy") {
-    refuse("{}: the result can only be written as a .npy file", path.native());
+void check_output(const std::filesystem::path& path, dtype type) {
+  const dtype wide = is_complex(type) ? dtype::cf32 : dtype::f32;
+  const file_format format = format_of(path);
+  if (!can_hold(format, type, tensor_kind::dense) && can_hold(format, wide, tensor_kind::dense)) {
+    refuse("{}: its format cannot hold {}; add --out-dtype {}{}", path.native(), name(type),
+           name(wide), type == dtype::bf16 ? ", or write .safetensors" : "");
   }
-  if (type && *type != dtype::f16 && size_of(part_type(*type)) <= 2) {
-    refuse("{}: a .npy file cannot hold {}; add --out-dtype {}", path.native(), name(*type),
-           name(result_type(*type, dtype::f32)));
-  }
+  check_holds(path, type, tensor_kind::dense);
 }
+
+/// Without scales, which would make it f32.
+dtype default_result(dtype a, dtype b) { return is_integer(a) ? dtype::i32 : result_type(a, b); }
 
 void check_operands(const operand& a, const operand& b) {
   if (a.is_sparse() && b.is_sparse()) {
@@ -58,6 +62,16 @@ void check_operands(const operand& a, const operand& b) {
     refuse("matmul: {}{} is {} but {} is {}", a.is_transposed() ? "the transpose of " : "",
            a.file(), to_string(a.shape()), b.file(), to_string(b.shape()));
   }
+}
+
+/// A small file can declare a great many empty rows, and each has a row of the result.
+void check_result_fits(const operand& a, const operand& b, dtype type) {
+  if (a.shape().size() > 2 || b.shape().size() > 2) return;
+  const dims shape{a.shape().size() == 2 ? a.shape()[0] : 1,
+                   b.shape().size() == 2 ? b.shape()[1] : 1};
+  require_memory(fmt::format("matmul: the {} {} result", to_string(shape), name(type)),
+                 static_cast<double>(shape[0]) * static_cast<double>(shape[1]) *
+                     static_cast<double>(size_of(type)));
 }
 
 array multiply(const operand& a, const operand& b, const matmul_options& options) {
@@ -98,6 +112,7 @@ std::vector<std::string> find_warnings(const operand& a, const operand& b, const
           "{}: {} of its rows and columns lose accuracy to values that are too small for {}",
           in->file(), in->sparse().degraded(), name(in->dtype())));
     }
+    if (in->was_extended()) warnings.push_back(extended_warning(in->file()));
     if (in->underflows() == 0) continue;
     warnings.push_back(fmt::format("{}: {} of its values became zero, being too small for {}",
                                    in->file(), in->underflows(), name(in->dtype())));
@@ -125,8 +140,9 @@ void print_text(const json& report) {
                part.value("conjugated", false)   ? ", conjugate-transposed"
                : part.value("transposed", false) ? ", transposed"
                                                  : "",
-               part["file"].is_null() ? " (not written: add -o FILE)"
-                                      : fmt::format(" ({})", part["file"].get<std::string>()));
+               part["file"].is_null()
+                   ? " (not written: add -o FILE)"
+                   : fmt::format(" ({})", printable(part["file"].get<std::string>())));
   }
   const int threads = report["threads"];
   const double planning = report["planning_seconds"];
@@ -142,10 +158,14 @@ void run_matmul(const matmul_arguments& arguments) {
   const std::optional<dtype> stored = type_option("--dtype", arguments.dtype, dtype::i8);
   const std::optional<dtype> wanted = type_option("--out-dtype", arguments.out_dtype, dtype::i32);
   const device where = blaming("--device", [&] { return parse_device(arguments.device); });
-  if (arguments.output) check_output(*arguments.output, wanted);
+  const std::optional<dtype> raw = parse_type_option("--raw-dtype", arguments.raw_dtype);
+  if (arguments.output) {
+    const dtype expected = stored.value_or(dtype::f32);
+    check_output(*arguments.output, wanted.value_or(default_result(expected, expected)));
+  }
 
-  operand a(arguments.a, arguments.transpose_a || arguments.adjoint_a, arguments.adjoint_a);
-  operand b(arguments.b, false, false);
+  operand a(arguments.a, raw, arguments.transpose_a || arguments.adjoint_a, arguments.adjoint_a);
+  operand b(arguments.b, raw, false, false);
   check_operands(a, b);
   if (stored == dtype::i8 && (a.is_sparse() || b.is_sparse())) {
     refuse("--dtype is i8, which only a product of two dense arrays takes");
@@ -159,11 +179,9 @@ void run_matmul(const matmul_arguments& arguments) {
     const double taken = seconds_taken([&] { each->store(storage, each == &b); });
     if (each->is_sparse()) planning_seconds = taken;
   }
-  const bool scaled =
-      (a.is_sparse() && a.sparse().scaled()) || (b.is_sparse() && b.sparse().scaled());
-  if (arguments.output && stored && !wanted && !scaled) {
-    check_output(*arguments.output, result_type(*stored, *stored));
-  }
+  const dtype outcome = wanted.value_or(default_result(a.product_type(), b.product_type()));
+  if (arguments.output) check_output(*arguments.output, outcome);
+  check_result_fits(a, b, outcome);
 
   matmul_report ran;
   const matmul_options options{.dtype = wanted,
@@ -172,7 +190,7 @@ void run_matmul(const matmul_arguments& arguments) {
                                .report = &ran};
   array result(dtype::f32, {0});
   const double seconds = seconds_taken([&] { result = multiply(a, b, options); });
-  if (arguments.output) write_npy(*arguments.output, result);
+  if (arguments.output) write(*arguments.output, result, progress_bar("writing").reporter());
 
   const std::vector<std::string> warnings = find_warnings(a, b, result);
   const json report{{"a", describe(a)},
@@ -185,7 +203,7 @@ void run_matmul(const matmul_arguments& arguments) {
                     {"planning_seconds", planning_seconds},
                     {"seconds", seconds},
                     {"warnings", warnings}};
-  for (const std::string& warning : warnings) fmt::print(stderr, "mezzo: warning: {}\n", warning);
+  for (const std::string& warning : warnings) warn(warning);
   if (arguments.json) {
     print_json(report);
   } else {

@@ -1,80 +1,150 @@
 #include "narrowing.hpp"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstddef>
-#include <utility>
+#include <limits>
+#include <span>
 #include <vector>
 
 #include <mezzo/convert.hpp>
+#include <mezzo/detail/batches.hpp>
+#include <mezzo/io.hpp>
+
+#include "refuse.hpp"
 
 namespace mezzo::cli {
 namespace {
 
-using number = std::complex<double>;
+struct type_range {
+  double lowest;
+  double highest;
+  bool has_nan;
+  /// A float this large has overflowed, even if the rounding or the format then gives the largest
+  /// finite one.
+  double beyond;
+};
 
-/// Reads an array of any type in order, a few thousand elements at a time.
-class reader {
+type_range range_of(dtype type, rounding mode) {
+  return visit(type, [&]<class T>(std::type_identity<T>) -> type_range {
+    using limits = std::numeric_limits<part_of<T>>;
+    if constexpr (std::same_as<T, bool>) return {-HUGE_VAL, HUGE_VAL, true, HUGE_VAL};
+    const auto highest = static_cast<double>(limits::max());
+    const bool nearest = mode == rounding::nearest_even || mode == rounding::nearest_away;
+    double beyond = highest + std::ldexp(nearest ? 0.5 : 1, limits::max_exponent - limits::digits);
+    // A tie may go either way, and shows in the result if the format has a NaN.
+    if (nearest && limits::has_quiet_NaN) beyond = std::nextafter(beyond, HUGE_VAL);
+    return {static_cast<double>(limits::lowest()), highest, limits::has_quiet_NaN,
+            limits::is_integer ? HUGE_VAL : beyond};
+  });
+}
+
+std::string index_words(const dims& shape, std::int64_t position) {
+  if (shape.size() <= 2) {
+    const std::int64_t columns = shape.size() == 2 ? shape[1] : 1;
+    return fmt::format("row {}, column {}", position / columns, position % columns);
+  }
+  std::vector<std::int64_t> index(shape.size());
+  for (int axis = shape.size(); axis-- > 0; position /= shape[axis]) {
+    index[axis] = position % shape[axis];
+  }
+  return fmt::format("index ({})", fmt::join(index, ", "));
+}
+
+/// Compares each number with what it became.
+class auditor {
  public:
-  explicit reader(const array& values) : values_(values) {}
+  /// If the library `refused` some value, the result was saturated in order to find it.
+  auditor(const const_view& from, const narrowing& how, bool refused, narrowed& result)
+      : from_(from), how_(how), refused_(refused), result_(result) {}
 
-  number next() {
-    if (done_ % batch == 0) {
-      wide_.resize(std::min(batch, values_.size() - done_));
-      const auto* from = static_cast<const std::byte*>(values_.data());
-      convert({from + (done_ * size_of(values_.dtype())), values_.dtype(), {std::ssize(wide_)}},
-              wide_);
-    }
-    return wide_[done_++ % batch];
+  template <class Wide>
+  void run() {
+    constexpr std::int64_t parts = sizeof(Wide) / sizeof(double);
+    std::vector<Wide> rounded;
+    detail::for_each_batch<Wide>(from_, [&](std::span<const Wide> exact, std::int64_t first) {
+      const auto* stored = static_cast<const std::byte*>(result_.values.data());
+      rounded.resize(exact.size());
+      convert({stored + (first * size_of(how_.type)), how_.type, {std::ssize(exact)}}, rounded);
+      const auto* before = reinterpret_cast<const double*>(exact.data());
+      const auto* after = reinterpret_cast<const double*>(rounded.data());
+      std::int64_t zeroed = 0;
+      for (std::int64_t i = 0; i < std::ssize(exact) * parts; ++i) {
+        if (before[i] >= range_.lowest && before[i] <= range_.highest) [[likely]] {
+          zeroed += static_cast<int>(after[i] == 0) & static_cast<int>(before[i] != 0);
+        } else {
+          examine(before[i], after[i], first + (i / parts));
+        }
+      }
+      result_.zeroed += zeroed;
+    });
   }
 
  private:
-  static constexpr std::int64_t batch = 4096;
+  void examine(double before, double after, std::int64_t position) {
+    const bool is_nan = std::isnan(before);
+    if (is_nan ? range_.has_nan : after == before) return;
+    if (how_.options.saturate) {
+      ++result_.clamped;
+    } else if (is_integer(how_.type)
+                   ? refused_
+                   : is_nan || !std::isfinite(after) || std::abs(before) >= range_.beyond) {
+      refuse("the value {} at {} (counted from 0) is {} {}; {}", before,
+             how_.locate ? how_.locate(position) : index_words(from_.shape(), position),
+             is_nan                  ? "not a value of"
+             : is_integer(how_.type) ? "outside the range of"
+                                     : "too large for",
+             name(how_.type), how_.remedy);
+    } else {
+      result_.zeroed += static_cast<int>(after == 0);
+    }
+  }
 
-  const array& values_;
-  std::vector<number> wide_;
-  std::int64_t done_ = 0;
+  const const_view& from_;
+  const narrowing& how_;
+  bool refused_;
+  narrowed& result_;
+  type_range range_ = range_of(how_.type, how_.options.rounding);
 };
-
-/// A type with no infinity overflows to NaN.
-bool overflowed(double before, double after) {
-  return !std::isnan(before) && !std::isfinite(after) && after != before;
-}
 
 }  // namespace
 
-narrowed narrow(array from, dtype type) {
-  if (from.dtype() == type) return {std::move(from), 0};
-  narrowed result{convert(from, type), 0};
-  reader exact(from);
-  reader rounded(result.values);
-  for (std::int64_t i = 0; i < from.size(); ++i) {
-    const number before = exact.next();
-    const number after = rounded.next();
-    result.underflows += static_cast<int>(after == 0.0 && before != 0.0);
-    const bool in_real = overflowed(before.real(), after.real());
-    if (in_real || overflowed(before.imag(), after.imag())) {
-      const std::int64_t columns = from.rank() > 1 ? from.shape()[from.rank() - 1] : 1;
-      throw error(error_kind::value,
-                  fmt::format("the value {} at row {}, column {} (counted from 0) is too large for "
-                              "{}; scale the data or choose a --dtype with more range",
-                              in_real ? before.real() : before.imag(), i / columns, i % columns,
-                              name(type)));
-    }
+narrowed narrow(const const_view& from, const narrowing& how) {
+  if (is_complex(from.dtype()) && !is_complex(how.type)) {
+    refuse("it holds {}, and {} would lose its imaginary parts; choose cf16, cbf16, cf32 or cf64",
+           name(from.dtype()), name(how.type));
   }
+  require_memory(fmt::format("a {} {} array", to_string(from.shape()), name(how.type)),
+                 static_cast<double>(from.size()) * static_cast<double>(size_of(how.type)));
+  narrowed result{array(how.type, from.shape())};
+  bool refused = false;
+  try {
+    convert(from, result.values, how.options);
+  } catch (const error&) {
+    refused = true;
+    convert(from, result.values, {.saturate = true});
+  }
+  auditor audit(from, how, refused, result);
+  if (is_complex(how.type)) {
+    audit.run<std::complex<double>>();
+  } else {
+    audit.run<double>();
+  }
+  // A double cannot tell the largest 64-bit integers from the next.
+  if (refused) refuse("a value is outside the range of {}; {}", name(how.type), how.remedy);
   return result;
 }
 
-std::int64_t count_not_finite(const array& values) {
-  reader numbers(values);
+std::int64_t count_not_finite(const const_view& values) {
   std::int64_t count = 0;
-  for (std::int64_t i = 0; i < values.size(); ++i) {
-    const number each = numbers.next();
-    count += static_cast<int>(!std::isfinite(each.real()) || !std::isfinite(each.imag()));
-  }
+  detail::for_each_batch<std::complex<double>>(values, [&](auto batch, std::int64_t) {
+    for (const std::complex<double> each : batch) {
+      count += static_cast<int>(!std::isfinite(each.real()) || !std::isfinite(each.imag()));
+    }
+  });
   return count;
 }
 

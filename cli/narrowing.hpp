@@ -1,21 +1,35 @@
-// Finds what rounding did to a dense array, so that the command can say so.
+// Converts an array, and finds what that did to it, so that the command can say so.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
 
 #include <mezzo/array.hpp>
 #include <mezzo/dtype.hpp>
+#include <mezzo/rounding.hpp>
 
 namespace mezzo::cli {
 
-struct narrowed {
-  array values;
-  std::int64_t underflows;
+struct narrowing {
+  dtype type;
+  convert_options options = {};
+  /// What the user can do about a value that does not fit.
+  std::string remedy;
+  /// Words for a position in row-major order, if the array's own indices will not do.
+  std::function<std::string(std::int64_t)> locate = nullptr;
 };
 
-/// Throws mezzo::error if a finite value is too large for `type`, as a sparse matrix does.
-narrowed narrow(array from, dtype type);
+/// Each part of a complex number counts.
+struct narrowed {
+  array values;
+  std::int64_t zeroed = 0;
+  std::int64_t clamped = 0;
+};
 
-std::int64_t count_not_finite(const array& values);
+/// Without saturation, throws mezzo::error at the first value that the type cannot hold.
+narrowed narrow(const const_view& from, const narrowing& how);
+
+std::int64_t count_not_finite(const const_view& values);
 
 }  // namespace mezzo::cli

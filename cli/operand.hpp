@@ -6,19 +6,21 @@
 #include <string>
 #include <variant>
 
-#include <mezzo/mezzo.hpp>
+#include <mezzo/io.hpp>
+#include <mezzo/sparse.hpp>
 
 namespace mezzo::cli {
 
 class operand {
  public:
-  /// Reads the file. Transposing exchanges the last two axes.
-  operand(std::string file, bool transpose, bool conjugate);
+  /// Reads FILE or FILE:NAME. Transposing exchanges the last two axes.
+  operand(std::string file, std::optional<mezzo::dtype> raw, bool transpose, bool conjugate);
 
   [[nodiscard]] const std::string& file() const { return file_; }
   [[nodiscard]] bool is_transposed() const { return transpose_; }
   [[nodiscard]] bool is_conjugated() const { return conjugate_; }
-  [[nodiscard]] bool is_sparse() const { return !std::holds_alternative<array>(content_); }
+  [[nodiscard]] bool is_sparse() const { return !std::holds_alternative<shared_array>(content_); }
+  [[nodiscard]] bool was_extended() const { return extended_; }
 
   /// As it enters the product.
   [[nodiscard]] const dims& shape() const { return shape_; }
@@ -32,19 +34,27 @@ class operand {
   [[nodiscard]] mezzo::dtype dtype() const {
     return is_sparse() ? sparse().dtype() : dense().dtype();
   }
+  /// What it counts as when the result's type is chosen.
+  [[nodiscard]] mezzo::dtype product_type() const {
+    return is_sparse() && sparse().scaled() ? result_type(dtype(), dtype::f32) : dtype();
+  }
   [[nodiscard]] std::int64_t nbytes() const {
-    return is_sparse() ? sparse().nbytes() : std::get<array>(content_).nbytes();
+    return is_sparse() ? sparse().nbytes() : dense().size() * size_of(dtype());
   }
   /// Of a dense array.
   [[nodiscard]] std::int64_t underflows() const { return underflows_; }
 
  private:
-  [[nodiscard]] dims oriented(dims axes) const;
+  using content = std::variant<coo_matrix, shared_array, sparse_matrix>;
+
+  content load(std::optional<mezzo::dtype> raw);
+  void store_dense(std::optional<mezzo::dtype> type);
 
   std::string file_;
   bool transpose_;
   bool conjugate_;
-  std::variant<coo_matrix, array, sparse_matrix> content_;
+  bool extended_ = false;
+  content content_;
   dims shape_;
   std::int64_t underflows_ = 0;
 };

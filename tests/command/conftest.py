@@ -4,8 +4,9 @@ import pytest
 
 
 @pytest.fixture
-def mezzo(build, tmp_path):
-    """Runs the command in an empty folder, and checks its exit status."""
+def mezzo(build, tmp_path, monkeypatch):
+    """Runs the command in an empty folder, where the test runs too, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0, **options):
         done = subprocess.run(

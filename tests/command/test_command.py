@@ -14,8 +14,7 @@ X = np.arange(12.0).reshape(3, 4)
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def files(mezzo):
     scipy.io.mmwrite("a.mtx", scipy.sparse.coo_array(A))
     np.save("x.npy", X)
 
@@ -45,7 +44,7 @@ def test_the_json_report(mezzo):
 @pytest.mark.parametrize("name", ['é "{x}" ~.npy', "caf\udce9.npy"])
 def test_any_file_name(mezzo, name):
     np.save(name, X)
-    assert name in mezzo("matmul", "a.mtx", name).stdout
+    assert name.replace("\udce9", "\\xe9") in mezzo("matmul", "a.mtx", name).stdout
     report = json.loads(mezzo("matmul", "a.mtx", name, "--json").stdout)
     assert report["b"]["file"] == name.replace("\udce9", "\ufffd")
 
@@ -174,16 +173,17 @@ def test_lost_values_are_reported(mezzo, value, warning):
         ("a.mtx a.mtx", "both sparse"),
         ("x.npy x.npy", "x.npy is 3x4 but x.npy is 3x4"),
         ("x.npy x.npy --transpose-a --dtype i8", "takes only integers"),
-        ("large.npy large.npy --dtype i8", "large.npy: convert"),
+        ("large.npy large.npy --dtype i8", "is outside the range of i8; scale the data"),
         ("a.mtx x.npy --dtype i8", "only a product of two dense arrays"),
         ("a.mtx cube.npy", "cube.npy: its shape is 3x1x1"),
-        ("a.mtx raw.npy", "save it as float32"),
+        ("a.mtx raw.npy", "--raw-dtype bf16"),
         ("a.mtx large.npy --dtype f16", "large.npy: the value 70000 at row 1, column 0"),
         ("large.mtx x.npy --dtype f16 --scaling none", "large.mtx: sparse_matrix: the value 2e+05"),
         ("x.npy x.npy --transpose-a --reproducible", "only to a product with a sparse matrix"),
         ("a.mtx x.npy --dtype f8", "--dtype: unknown dtype 'f8'"),
         ("a.mtx x.npy --out-dtype int8", "--out-dtype is int8 but must be"),
-        ("a.mtx x.npy --dtype bf16", "cannot hold bf16; add --out-dtype f32"),
+        ("absent.mtx x.npy --dtype bf16", "cannot hold bf16; add --out-dtype f32"),
+        ("raw.npy raw.npy --raw-dtype bf16 --transpose-a", "cannot hold bf16; add --out-dtype f32"),
         ("a.mtx x.npy --device cuda:7", "no device 'cuda:7'"),
     ],
 )
@@ -199,11 +199,26 @@ def test_bad_input_is_named_and_nothing_is_written(mezzo, tmp_path, arguments, m
     assert (tmp_path / "y.npy").read_text() == "precious"
 
 
-def test_only_npy_is_written(mezzo):
-    assert (
-        "only be written as a .npy"
-        in mezzo("matmul", "a.mtx", "x.npy", "-o", "a.mtx", status=1).stderr
-    )
+@pytest.mark.parametrize("a", ["a.npz", "a.safetensors", "a.mtx.gz"])
+def test_every_format_goes_in_and_comes_out(mezzo, a):
+    mezzo("convert", "a.mtx", a)
+    np.savez("many.npz", x=X, other=A)
+    mezzo("matmul", a, "many.npz:x", "--dtype", "bf16", "-o", "y.safetensors")
+    mezzo("convert", "y.safetensors", "y.npy", "--dtype", "f32")
+    assert_wrote(A @ X, np.float32)
+    assert "as in many.npz:x" in mezzo("matmul", a, "many.npz", status=1).stderr
+    assert "names no format" in mezzo("matmul", a, "absent", "-o", "y.png", status=1).stderr
+
+
+@pytest.mark.parametrize("options", [(), ("--dtype", "f16")])
+def test_a_saved_matrix_gives_the_bits_of_its_source(mezzo, options):
+    scipy.io.mmwrite("a.mtx", scipy.sparse.coo_array(A * [[1.1e9], [1.3e-12]]))
+    np.save("x.npy", X[:2].astype(np.float16))
+    mezzo("convert", "a.mtx", "a.safetensors", "--dtype", "f16")
+    mezzo("matmul", "a.mtx", "x.npy", "--transpose-a", "--dtype", "f16", "-o", "z.npy")
+    done = mezzo("matmul", "a.safetensors", "x.npy", "--transpose-a", *options, "-o", "y.npy")
+    assert "f16, scaled" in done.stdout
+    assert_wrote(np.load("z.npy"), np.float32)
 
 
 def test_a_failed_write_leaves_the_old_file(mezzo, tmp_path):

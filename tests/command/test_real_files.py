@@ -31,26 +31,29 @@ def test_every_real_matrix_matches_scipy(mezzo, real_data, tmp_path):
         assert (abs(np.load(tmp_path / "y.npy") - a.T @ x) <= bound).all(), path.name
 
 
-def test_every_sample_file_gives_the_recorded_sums(mezzo, real_data, tmp_path):
+# What the files that SciPy refuses plainly mean.
+MEANINGS = {
+    "fmm_windows_newlines.mtx": np.eye(3),
+    "fmm_vector_coordinate.mtx": [[101], [202], [0], [404]],
+}
+
+
+def test_every_sample_file_gives_the_recorded_values(mezzo, real_data, tmp_path):
     with open(real_data / "formats" / "SOURCES.tsv") as table:
-        samples = [row for row in csv.DictReader(table, delimiter="\t") if row["result"] == "reads"]
-    checked = 0
+        samples = list(csv.DictReader(table, delimiter="\t"))
+    assert len(samples) >= 30
     for sample in samples:
         path = real_data / "formats" / sample["file"]
-        shape = sample["shape"].split("x")
-        number, dtype = (complex, "cf64") if "j" in sample["sum"] else (float, "f64")
-        if path.suffix == ".npz" or len(shape) > 2 or shape == ["scalar"]:
-            assert path.name in mezzo("matmul", path, path, status=1).stderr
+        mezzo("convert", path, "y.npy")
+        read = np.load(tmp_path / "y.npy")
+        if sample["result"] != "reads":
+            np.testing.assert_array_equal(read, MEANINGS[path.name])
             continue
-        identity = tmp_path / "identity.mtx"
-        size = int(shape[-1])
-        sparse = "coordinate" in sample["kind"].lower()
-        scipy.io.mmwrite(identity, np.eye(size) if sparse else scipy.sparse.eye_array(size))
-        mezzo("matmul", path, identity, "--dtype", dtype, "-o", "y.npy")
-        values = np.load(tmp_path / "y.npy").ravel()
+        assert ("x".join(map(str, read.shape)) or "scalar") == sample["shape"], path.name
+        assert np.count_nonzero(read) == int(sample["nnz"]), path.name
+        values = read.ravel().astype(complex if np.iscomplexobj(read) else float)
         with np.errstate(invalid="ignore"):
             sums = [values.sum(), values @ np.arange(1, values.size + 1)]
+        number = complex if "j" in sample["sum"] else float
         wanted = [number(sample["sum"]), number(sample["weighted_sum"])]
         assert sums == pytest.approx(wanted, rel=1e-12, nan_ok=True), path.name
-        checked += 1
-    assert checked >= 15

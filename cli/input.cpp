@@ -1,0 +1,45 @@
+#include "input.hpp"
+
+#include <filesystem>
+#include <system_error>
+
+#include "refuse.hpp"
+#include "terminal.hpp"
+
+namespace mezzo::cli {
+
+std::optional<dtype> parse_type_option(std::string_view option,
+                                       const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  return blaming(option, [&] { return parse_dtype(*text); });
+}
+
+input_name split_input(const std::string& argument) {
+  std::error_code unknown;
+  if (std::filesystem::exists(argument, unknown)) return {argument, std::nullopt};
+  for (std::size_t colon = argument.size(); colon-- > 0;) {
+    if (argument[colon] == ':' && std::filesystem::exists(argument.substr(0, colon), unknown)) {
+      return {argument.substr(0, colon), argument.substr(colon + 1)};
+    }
+  }
+  return {argument, std::nullopt};
+}
+
+file_content read_input(const std::string& argument, std::optional<dtype> raw) {
+  const input_name source = split_input(argument);
+  progress_bar bar("reading");
+  return read(source.path, {.name = source.tensor, .raw_dtype = raw, .progress = bar.reporter()});
+}
+
+void require_one_tensor(const std::string& argument, const tensor_set& set) {
+  if (set.tensors.empty()) refuse("{}: it holds no tensors", argument);
+  if (set.tensors.size() == 1) return;
+  refuse("{0}: it holds {1} tensors; pick one, as in {0}:{2}. 'mezzo inspect' lists them", argument,
+         set.tensors.size(), printable(set.tensors[0].name));
+}
+
+std::string extended_warning(std::string_view source) {
+  return fmt::format("{}: its long doubles were first rounded to f64", source);
+}
+
+}  // namespace mezzo::cli

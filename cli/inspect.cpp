@@ -1,0 +1,179 @@
+// mezzo inspect
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <mezzo/inspect.hpp>
+#include <mezzo/io.hpp>
+
+#include "commands.hpp"
+#include "input.hpp"
+#include "json.hpp"
+#include "plot.hpp"
+#include "refuse.hpp"
+#include "terminal.hpp"
+
+namespace mezzo::cli {
+namespace {
+
+struct findings {
+  std::vector<named_inspection> tensors;
+  std::vector<tensor_info> skipped;
+  std::map<std::string, std::string> metadata;
+
+  [[nodiscard]] bool is_model() const { return tensors.size() != 1 || !skipped.empty(); }
+
+  /// Those that `mezzo convert` would narrow.
+  [[nodiscard]] std::vector<inspection> narrowable() const {
+    std::vector<inspection> reports;
+    for (const named_inspection& each : tensors) {
+      if (!is_model() || is_float(each.report.dtype)) reports.push_back(each.report);
+    }
+    return reports;
+  }
+};
+
+double elements_in(const tensor_info& info) {
+  return std::accumulate(info.shape.begin(), info.shape.end(), 1.0,
+                         [](double count, auto size) { return count * static_cast<double>(size); });
+}
+
+findings inspect_set(const tensor_set& set, progress_bar& bar) {
+  findings found{.tensors = {}, .skipped = {}, .metadata = set.metadata};
+  double total = 1;
+  for (const tensor_info& info : set.tensors) total += elements_in(info);
+  double done = 0;
+  for (std::size_t i = 0; i < set.tensors.size(); ++i) {
+    const tensor_info& info = set.tensors[i];
+    if (!info.fault.empty() && set.tensors.size() > 1) {
+      found.skipped.push_back(info);
+      continue;
+    }
+    const double own = elements_in(info);
+    inspection report = inspect(set.load(i).view(),
+                                [&](double share) { bar.show((done + (share * own)) / total); });
+    report.shape = info.shape;
+    found.tensors.push_back({info.name, std::move(report)});
+    done += own;
+  }
+  return found;
+}
+
+findings inspect_file(const inspect_arguments& arguments) {
+  const file_content content =
+      read_input(arguments.input, parse_type_option("--raw-dtype", arguments.raw_dtype));
+  progress_bar bar("inspecting");
+  if (const auto* set = std::get_if<tensor_set>(&content)) {
+    if (std::ranges::any_of(set->tensors, &tensor_info::extended)) {
+      warn(extended_warning(arguments.input));
+    }
+    return inspect_set(*set, bar);
+  }
+  const inspection report = blaming(arguments.input, [&] {
+    const auto* triples = std::get_if<coo_matrix>(&content);
+    return triples != nullptr ? inspect(*triples, bar.reporter())
+                              : inspect(std::get<sparse_matrix>(content), bar.reporter());
+  });
+  return {{{"", report}}, {}, {}};
+}
+
+// JSON has no infinity or NaN, and the library writes null for them.
+
+json to_json(const storage_cost& cost) {
+  return {
+      {"bytes", cost.bytes},           {"overflows", cost.overflows},
+      {"subnormals", cost.subnormals}, {"vanished", cost.vanished},
+      {"error", cost.error},           {"degraded", cost.degraded ? json(*cost.degraded) : json()}};
+}
+
+json to_json(const recommendation& advice) {
+  return {{"dtype", advice.dtype ? json(name(*advice.dtype)) : json()},
+          {"scaled", advice.scaled},
+          {"sentence", advice.sentence}};
+}
+
+json to_json(const sparse_structure& sparse) {
+  return {{"entries", sparse.entries},           {"empty_rows", sparse.empty_rows},
+          {"shortest_row", sparse.shortest_row}, {"median_row", sparse.median_row},
+          {"longest_row", sparse.longest_row},   {"mean_row", sparse.mean_row}};
+}
+
+json to_json(const named_inspection& tensor) {
+  const inspection& report = tensor.report;
+  const value_range& values = report.values;
+  json formats = json::object();
+  for (const format_fit& fit : report.formats) {
+    formats[std::string(name(fit.dtype))] = {{"plain", to_json(fit.plain)},
+                                             {"scaled", fit.scaled ? to_json(*fit.scaled) : json()},
+                                             {"scale_exponent", fit.scale_exponent}};
+  }
+  return {{"name", tensor.name},
+          {"shape", report.shape},
+          {"dtype", name(report.dtype)},
+          {"bytes", report.bytes},
+          {"values",
+           {{"count", values.count},
+            {"zeros", values.zeros},
+            {"infinities", values.infinities},
+            {"nans", values.nans},
+            {"min", values.min},
+            {"max", values.max},
+            {"smallest", values.smallest},
+            {"largest", values.largest}}},
+          {"sparse", report.sparse ? to_json(*report.sparse) : json()},
+          {"formats", formats},
+          {"recommendation", to_json(report.recommendation)}};
+}
+
+void print_as_json(const std::string& file, const findings& found, const recommendation& advice) {
+  json report{{"file", file},
+              {"tensors", json::array()},
+              {"skipped", json::array()},
+              {"metadata", nlohmann::json(found.metadata)},
+              {"recommendation", to_json(advice)}};
+  for (const named_inspection& each : found.tensors) report["tensors"].push_back(to_json(each));
+  for (const tensor_info& each : found.skipped) {
+    report["skipped"].push_back({{"name", each.name}, {"reason", each.fault}});
+  }
+  print_json(report);
+}
+
+void print_as_text(const std::string& file, findings found, const recommendation& advice) {
+  if (!found.is_model()) {
+    const std::string& tensor = found.tensors[0].name;
+    const std::string title = tensor.empty() ? file : split_input(file).path + ":" + tensor;
+    fmt::print("{}\n{}\n", printable(title), to_string(found.tensors[0].report));
+    return;
+  }
+  for (named_inspection& each : found.tensors) each.name = printable(each.name);
+  fmt::print(
+      "{}: {} tensors. Under each format is its relative error, or how many values overflow.\n\n"
+      "{}\n\n{}\n",
+      printable(file), found.tensors.size(), to_string(found.tensors), advice.sentence);
+}
+
+}  // namespace
+
+void run_inspect(const inspect_arguments& arguments) {
+  if (arguments.plot && std::filesystem::path(*arguments.plot).extension() != ".svg") {
+    refuse("--plot is {} but must end in .svg", *arguments.plot);
+  }
+  findings found = inspect_file(arguments);
+  const std::vector<inspection> narrowable = found.narrowable();
+  const recommendation advice = recommend(narrowable);
+  if (arguments.plot) write_text(*arguments.plot, plot(arguments.input, narrowable, advice));
+  for (const tensor_info& each : found.skipped) {
+    warn(fmt::format("{}:{} was skipped: {}", arguments.input, each.name, each.fault));
+  }
+  if (arguments.json) return print_as_json(arguments.input, found, advice);
+  print_as_text(arguments.input, std::move(found), advice);
+}
+
+}  // namespace mezzo::cli

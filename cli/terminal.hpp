@@ -1,0 +1,37 @@
+// What the command says on standard error.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include <mezzo/progress.hpp>
+
+namespace mezzo::cli {
+
+void warn(std::string_view warning);
+
+/// It appears only on a terminal, and only once the work has proved slow. It leaves no trace.
+class progress_bar {
+ public:
+  explicit progress_bar(std::string_view label) : label_(label) {}
+  progress_bar(const progress_bar&) = delete;
+  progress_bar& operator=(const progress_bar&) = delete;
+  ~progress_bar();
+
+  void show(double share);
+
+  /// It must not outlive the bar.
+  progress_function reporter() {
+    return [this](double share) { show(share); };
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  std::string label_;
+  clock::time_point next_drawing_ = clock::now() + std::chrono::milliseconds(250);
+  std::size_t drawn_width_ = 0;
+};
+
+}  // namespace mezzo::cli
