@@ -1,0 +1,116 @@
+// Feeds libFuzzer's bytes to mezzo::read. It may throw mezzo::error; but what it returns must be
+// whole, and nothing may upset the sanitizers. MEZZO_FUZZ_WRAPPER says how the bytes become a file,
+// since a mutation would hardly ever get a length or a checksum right.
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zip.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include <mezzo/convert.hpp>
+#include <mezzo/io.hpp>
+
+#include "io/limits.hpp"
+#include "io/triples.hpp"
+
+/// Small enough that a header which slips past the checks soon shows as a huge allocation.
+std::int64_t mezzo::memory_limit() { return std::int64_t{8} << 20; }
+
+namespace {
+
+constexpr std::string_view divider = "\n--\n";
+
+std::string_view next_piece(std::string_view& rest) {
+  const std::string_view piece = rest.substr(0, rest.find(divider));
+  rest.remove_prefix(std::min(piece.size() + divider.size(), rest.size()));
+  return piece;
+}
+
+/// A header and its data, with the header's length in front.
+std::string with_length(std::string_view magic, std::size_t length_bytes, std::string_view& rest) {
+  const std::string_view header = next_piece(rest);
+  const std::uint64_t length = header.size();
+  return std::string(magic)
+      .append(reinterpret_cast<const char*>(&length), length_bytes)
+      .append(header)
+      .append(next_piece(rest));
+}
+
+std::string as_npy(std::string_view& rest) { return with_length({"\x93NUMPY\1\0", 8}, 2, rest); }
+
+/// Each member is a name, a header and its data.
+std::string as_npz(std::string_view rest) {
+  zip_source_t* memory = zip_source_buffer_create(nullptr, 0, 0, nullptr);
+  zip_source_keep(memory);
+  zip_t* archive = zip_open_from_source(memory, ZIP_TRUNCATE, nullptr);
+  std::array<std::string, 8> members;
+  for (std::string& member : members) {
+    if (rest.empty()) break;
+    const std::string name(next_piece(rest));
+    member = as_npy(rest);
+    zip_source_t* source = zip_source_buffer(archive, member.data(), member.size(), 0);
+    const zip_int64_t index = zip_file_add(archive, name.c_str(), source, 0);
+    if (index < 0) zip_source_free(source);
+    zip_set_file_compression(archive, index, ZIP_CM_STORE, 0);
+  }
+  if (zip_close(archive) != 0) zip_discard(archive);
+  std::string bytes(1 << 16, '\0');
+  const bool opened = zip_source_open(memory) == 0;
+  bytes.resize(opened ? zip_source_read(memory, bytes.data(), bytes.size()) : 0);
+  zip_source_free(memory);
+  return bytes;
+}
+
+std::string wrapped(std::string_view bytes) {
+  const char* const variable = std::getenv("MEZZO_FUZZ_WRAPPER");
+  const std::string_view wrapper = variable == nullptr ? "" : variable;
+  if (wrapper == "npy") return as_npy(bytes);
+  if (wrapper == "npz") return as_npz(bytes);
+  if (wrapper == "safetensors") return with_length("", 8, bytes);
+  return std::string(bytes);
+}
+
+void check(const mezzo::tensor_set& set) {
+  for (std::size_t i = 0; i < set.tensors.size(); ++i) {
+    const mezzo::shared_array values = set.load(i);
+    if (values.view().dtype() != set.tensors[i].dtype ||
+        values.view().shape() != mezzo::io::view_shape(set.tensors[i].shape)) {
+      std::abort();
+    }
+    std::ignore = convert(values, mezzo::dtype::cf64);
+  }
+}
+
+void check(const mezzo::coo_matrix& triples) {
+  try {
+    mezzo::io::check_triples(triples);
+  } catch (const mezzo::error& e) {
+    if (e.kind() != mezzo::error_kind::memory) std::abort();
+  }
+  std::ignore = to_csr(triples);
+}
+
+void check(const mezzo::sparse_matrix& matrix) { check(to_coo(to_csr(matrix))); }
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const std::string path = "/proc/self/fd/" + std::to_string(memfd_create("input", 0));
+  std::ofstream(path, std::ios::binary) << wrapped({reinterpret_cast<const char*>(data), size});
+  try {
+    std::visit([](const auto& content) { check(content); },
+               mezzo::read(path, {.raw_dtype = mezzo::dtype::bf16}));
+  } catch (const mezzo::error& e) {
+    const std::string_view message = e.what();
+    if (mezzo::printable(message) != message) std::abort();
+  }
+  return 0;
+}
