@@ -1,11 +1,15 @@
 // Reads a graph's edges: a source, a target and perhaps a weight on each line. The matrix is
 // square, and has an entry in row `source` and column `target` for each.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <mutex>
+#include <string>
+#include <utility>
 
 #include "io/formats.hpp"
 #include "io/limits.hpp"
+#include "io/printable.hpp"
 #include "io/text_entries.hpp"
 #include "io/triples.hpp"
 
@@ -35,20 +39,55 @@ bool has_only_names(std::string_view text) {
   return true;
 }
 
+/// Names that say the columns are in another order must not be passed over. Nor must the unnamed
+/// column of row numbers that pandas adds.
+void check_names(std::string_view text, std::int64_t number, const punctuation& marks) {
+  constexpr auto places = std::to_array<std::pair<std::string_view, std::size_t>>({{"source", 0},
+                                                                                   {"src", 0},
+                                                                                   {"from", 0},
+                                                                                   {"target", 1},
+                                                                                   {"dst", 1},
+                                                                                   {"to", 1},
+                                                                                   {"weight", 2}});
+  const text_line line(text, number, marks);
+  for (std::size_t column = 0; const std::string_view name : line.words()) {
+    const auto is_elsewhere = [&](auto place) {
+      return matches(name, place.first) && place.second != column;
+    };
+    if (name.empty() || std::ranges::any_of(places, is_elsewhere)) {
+      line.refuse("the columns are ", excerpt(text),
+                  ", but must be a source, a target and perhaps a weight, in that order");
+    }
+    ++column;
+  }
+}
+
 /// Finds the format from the first edge, which may follow a line of column names.
-std::optional<entry_format> find_format(input_file& file) {
-  bool may_be_names = true;
+entry_format find_format(input_file& file) {
+  constexpr std::string_view nor_other =
+      "nor is it a Matrix Market, .npy, .npz or safetensors file";
+  std::string names;
+  std::int64_t names_line = 0;
   while (const auto text = file.next_line()) {
     const punctuation marks = punctuation_of(*text);
     const text_line line(*text, file.line_number(), marks);
     const std::size_t columns = line.words().size();
     if (columns == 0) continue;
-    if (std::exchange(may_be_names, false) && has_only_names(*text)) continue;
-    if (columns < 2 || !line.is_number(0) || !line.is_number(1)) return std::nullopt;
+    if (names.empty() && has_only_names(*text)) {
+      names = *text;
+      names_line = file.line_number();
+      continue;
+    }
+    if (columns < 2 || !line.is_number(0) || !line.is_number(1)) {
+      line.refuse(excerpt(*text), " is not an edge between numbered nodes, so this is not an edge ",
+                  "list; ", nor_other);
+    }
+
     if (columns > 3) {
       line.refuse("it has ", columns, " columns, but an edge list has a source, a target and ",
                   "perhaps a weight; save a dense table as .npy");
     }
+    check_names(names, names_line, marks);
     file.unread_line();
     const index_format node{"node", 0, sparse_matrix::max_size - 1};
     return entry_format{
@@ -58,7 +97,7 @@ std::optional<entry_format> find_format(input_file& file) {
         core::concat(columns == 3 ? "a source, a target and a weight" : "a source and a target",
                      ", as on line ", file.line_number() + 1, ",")};
   }
-  return std::nullopt;
+  core::fail("it has only ", excerpt(names), ", so it is not an edge list; ", nor_other);
 }
 
 /// Keeps batches until the number of edges is known.
@@ -105,20 +144,19 @@ class edge_store {
 
 }  // namespace
 
-std::optional<std::int64_t> declared_nodes(const text_line& comment) {
+std::optional<graph_size> declared_size(const text_line& comment) {
   const auto& words = comment.words();
   if (words.size() != 5 || words[1] != "Nodes:" || words[3] != "Edges:" ||
       words[2].find_first_not_of("0123456789") != std::string_view::npos) {
     return std::nullopt;
   }
-  return comment.number<std::int64_t>(2);
+  return graph_size{comment.number<std::int64_t>(2), words[4] != "0"};
 }
 
-std::optional<coo_matrix> read_edge_list(input_file& file, std::int64_t least_nodes) {
-  const std::optional<entry_format> format = find_format(file);
-  if (!format) return std::nullopt;
-  edge_store edges(format->type, least_nodes);
-  read_entries(file, *format,
+coo_matrix read_edge_list(input_file& file, std::int64_t least_nodes) {
+  const entry_format format = find_format(file);
+  edge_store edges(format.type, least_nodes);
+  read_entries(file, format,
                [&](const entry_batch& batch, std::int64_t first) { edges.add(batch, first); });
   return std::move(edges).finish();
 }

@@ -22,10 +22,13 @@ file_content read_matrix_market(input_file& file, const text_line& banner);
 void write_matrix_market(output_file& file, const const_view& values);
 void write_matrix_market_triples(output_file& file, const coo_view& triples);
 
-/// The node count in a comment such as "# Nodes: 5 Edges: 7".
-std::optional<std::int64_t> declared_nodes(const text_line& comment);
-/// Returns nothing unless the next line could start an edge list.
-std::optional<coo_matrix> read_edge_list(input_file& file, std::int64_t least_nodes);
+struct graph_size {
+  std::int64_t nodes = 0;
+  bool has_edges = true;
+};
+/// What a comment such as "# Nodes: 5 Edges: 7" says.
+std::optional<graph_size> declared_size(const text_line& comment);
+coo_matrix read_edge_list(input_file& file, std::int64_t least_nodes);
 void write_edge_list(output_file& file, const coo_view& triples);
 
 tensor_set read_npy(input_file file, std::optional<dtype> raw_dtype);

@@ -128,7 +128,7 @@ std::string_view input_file::next_lines(std::vector<char>& storage) {
     const std::span<char> fresh = std::span(storage).subspan(size, wanted);
     const std::size_t count = read(std::as_writable_bytes(fresh));
     size += count;
-    const auto last = std::find_if(fresh.rbegin(), fresh.rend(), ends_line);
+    const auto last = std::ranges::find_if(fresh.rbegin(), fresh.rend(), ends_line);
     if (count == wanted && last != fresh.rend()) {
       const std::string_view rest(last.base(), fresh.end());
       pending_ = buffer_ = std::string(rest).append(pending_);
@@ -143,8 +143,10 @@ std::string_view input_file::next_lines(std::vector<char>& storage) {
 }
 
 std::shared_ptr<const regular_file> input_file::into_regular_file() && {
-  if (plain_) return std::make_shared<regular_file>(regular_file{std::move(handle_), *size_});
+  if (plain_ && size_)
+    return std::make_shared<regular_file>(regular_file{std::move(handle_), *size_});
   constexpr std::string_view action = "make a temporary copy of it";
+  // NOLINTNEXTLINE(clang-analyzer-unix.Stream): the handle closes it.
   regular_file copy{{std::tmpfile(), std::fclose}, 0};
   if (!copy.handle) fail_from_errno(action);
   std::vector<std::byte> block(block_size);

@@ -15,7 +15,8 @@ namespace {
 std::string in_units(double bytes) {
   constexpr std::array units{" MB", " GB", " TB", " PB", " EB"};
   std::size_t unit = 0;
-  for (bytes /= 1e6; bytes >= 1000 && unit + 1 < units.size(); bytes /= 1000) ++unit;
+  bytes /= 1e6;
+  for (; bytes >= 1000 && unit + 1 < units.size(); ++unit) bytes /= 1000;
   return core::concat(std::round(bytes * 10) / 10, units[unit]);
 }
 

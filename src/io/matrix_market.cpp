@@ -38,11 +38,6 @@ struct header {
   [[nodiscard]] int indices() const { return !is_sparse ? 0 : is_vector ? 1 : 2; }
 };
 
-bool matches(std::string_view word, std::string_view lower_case) {
-  return std::ranges::equal(word, lower_case, {},
-                            [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
-}
-
 template <class T>
 T choose(const text_line& line, std::size_t position,
          std::initializer_list<std::pair<std::string_view, T>> choices) {
@@ -283,12 +278,11 @@ bool is_matrix_market_banner(const text_line& line) {
 }
 
 bool resembles_matrix_market_banner(const text_line& line) {
-  const auto has = [&](std::string_view one, std::string_view other) {
-    return std::ranges::any_of(line.words(), [&](std::string_view word) {
-      return matches(word, one) || matches(word, other);
-    });
+  const auto names_a_kind = [](std::string_view object, std::string_view layout) {
+    return (matches(object, "matrix") || matches(object, "vector")) &&
+           (matches(layout, "coordinate") || matches(layout, "array"));
   };
-  return line.words().size() <= 7 && has("matrix", "vector") && has("coordinate", "array");
+  return std::ranges::adjacent_find(line.words(), names_a_kind) != line.words().end();
 }
 
 file_content read_matrix_market(input_file& file, const text_line& banner) {

@@ -68,7 +68,7 @@ shared_array oriented(shared_array stored, const npy_header& header) {
 void check_npy_size(const npy_header& header, const tensor_info& info, std::int64_t available,
                     bool exact) {
   const dims shape = view_shape(header.shape);
-  // In halves, since 2^58 complex long doubles would overflow.
+  // The widths divide, since the bytes of 2^58 complex long doubles would overflow.
   const std::int64_t needed = element_count(header.shape) * size_of(info.dtype);
   if (needed > available / widths_of(info)) {
     core::fail("it is cut short: ", shape, " ", info.dtype, " needs ",

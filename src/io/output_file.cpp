@@ -14,6 +14,8 @@
 #include <mezzo/convert.hpp>
 #include <mezzo/detail/batches.hpp>
 
+#include "io/file_name.hpp"
+
 namespace mezzo::io {
 namespace {
 
@@ -57,7 +59,7 @@ output_file::output_file(const fs::path& path, progress_function progress, std::
     open_draft();
     if (fs::exists(old)) fchmod(draft_.descriptor, static_cast<mode_t>(old.permissions()));
   }
-  const char* mode = path.extension() == ".gz" || path.extension() == ".GZ" ? "wb" : "wbT";
+  const char* mode = ends_in_gz(path) ? "wb" : "wbT";  // T is for transparent.
   stream_.reset(gzdopen(fcntl(draft_.descriptor, F_DUPFD_CLOEXEC, 0), mode));
   check(stream_ != nullptr);
 }

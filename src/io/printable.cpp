@@ -57,9 +57,9 @@ std::string printable(std::string_view text) {
 
 std::string io::excerpt(std::string_view text) {
   constexpr std::size_t longest = 100;
-  return std::string("'")
-      .append(printable(text.substr(0, longest)))
-      .append(text.size() > longest ? "...'" : "'");
+  std::string start(text.substr(0, longest));
+  std::ranges::replace(start, '\t', ' ');
+  return std::string("'").append(printable(start)).append(text.size() > longest ? "...'" : "'");
 }
 
 }  // namespace mezzo

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "io/file_name.hpp"
 #include "io/formats.hpp"
 #include "io/npy_header.hpp"
 #include "io/printable.hpp"
@@ -60,13 +61,13 @@ void refuse_foreign_files(std::string_view head) {
 
 /// Whether the name, less any .gz, has this extension.
 bool is_named(const fs::path& path, std::string_view extension) {
-  return (path.extension() == ".gz" ? path.stem() : path).extension() == extension;
+  return io::matches(io::without_gz(path).extension().native(), extension);
 }
 
 /// Comments may come before a banner. Without one, the text can only be an edge list.
 file_content read_text(io::input_file& file, const fs::path& path) {
   file.skip("\xef\xbb\xbf");
-  std::optional<std::int64_t> nodes;
+  io::graph_size graph;
   while (const auto text = file.next_line()) {
     const io::text_line line(*text, file.line_number(), {});
     if (line.words().empty()) continue;
@@ -76,7 +77,7 @@ file_content read_text(io::input_file& file, const fs::path& path) {
       line.refuse("expected %%MatrixMarket but found ", io::excerpt(*text));
     }
     if (first.starts_with('#') || first.starts_with('%')) {
-      if (!nodes) nodes = io::declared_nodes(line);
+      graph = io::declared_size(line).value_or(graph);
       continue;
     }
     // Its line of sizes would be taken for an edge.
@@ -84,14 +85,11 @@ file_content read_text(io::input_file& file, const fs::path& path) {
       line.refuse("expected a banner such as '%%MatrixMarket matrix coordinate real general' but ",
                   "found ", io::excerpt(*text), "; if it is an edge list, give it another name");
     }
-    const std::string start = io::excerpt(*text);
     file.unread_line();
-    if (auto edges = io::read_edge_list(file, nodes.value_or(0))) return std::move(*edges);
-    core::fail("it starts with ", start, ", so it is not a Matrix Market, .npy, .npz or ",
-               "safetensors file, nor an edge list of numbered nodes");
+    return io::read_edge_list(file, graph.nodes);
   }
-  if (!nodes) core::fail("the file has only blank lines and comments");
-  return io::with_room({*nodes, *nodes}, 0, dtype::boolean);
+  if (graph.has_edges) core::fail("the file has only blank lines and comments");
+  return io::with_room({graph.nodes, graph.nodes}, 0, dtype::boolean);
 }
 
 tensor_set pick(const tensor_set& set, const std::string& name) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -153,7 +154,8 @@ tensor_set read_safetensors(const std::shared_ptr<const regular_file>& file) {
   for (const safetensors_entry& entry : header.entries) {
     tensors.push_back(blaming(excerpt(entry.name), [&] { return place(entry); }));
   }
-  std::ranges::stable_sort(tensors, {}, [](const auto& t) { return std::pair(t.begin, t.end); });
+  std::ranges::sort(tensors, {},
+                    [](const auto& t) { return std::tie(t.begin, t.end, t.info.name); });
   check_data_is_covered(tensors, file->size - start);
 
   tensor_set set{{}, nullptr, std::move(header.metadata)};
@@ -171,8 +173,8 @@ void write_safetensors(output_file& file, const tensor_set& set) {
   // With the widest types first, every tensor is aligned although the format allows no padding.
   std::vector<std::size_t> order(set.tensors.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {},
-                           [&](std::size_t i) { return -size_of(set.tensors[i].dtype); });
+  std::ranges::sort(order, {},
+                    [&](std::size_t i) { return std::pair(-size_of(set.tensors[i].dtype), i); });
   const std::string header = format_header(file, set, order);
   const std::uint64_t length = header.size();
   file.write(std::string_view(reinterpret_cast<const char*>(&length), sizeof length));

@@ -13,7 +13,7 @@
 namespace mezzo::io {
 namespace {
 
-using json = nlohmann::json;
+using nlohmann::json;
 
 class listener final : public json::json_sax_t {
  public:

@@ -113,7 +113,7 @@ class block_parser {
     line.expect_words(format_.indices.size() + parts_, format_.meaning);
     std::size_t word = 0;
     for (const index_format& range : format_.indices) {
-      const auto index = line.number<std::int64_t>(word);
+      const std::int64_t index = line.index(word);
       if (index < range.first || index > range.last) {
         line.refuse(range.name, " ", index, " is not between ", range.first, " and ", range.last,
                     index == 0 ? "; this format counts from 1" : "");

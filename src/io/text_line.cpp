@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <concepts>
 #include <system_error>
 
@@ -29,9 +30,8 @@ std::errc parse(std::string_view word, T& value) {
     (respelt = word)[at] = 'e';  // Fortran writes 2.5D-03.
     word = respelt;
   }
-  const char* const last = word.data() + word.size();
-  const auto [end, fault] = std::from_chars(word.data(), last, value);
-  return end == last ? fault : std::errc::invalid_argument;
+  const auto [end, fault] = std::from_chars(word.data(), word.data() + word.size(), value);
+  return end == word.data() + word.size() ? fault : std::errc::invalid_argument;
 }
 
 bool has_decimal_comma(std::string_view word) {
@@ -42,6 +42,11 @@ bool has_decimal_comma(std::string_view word) {
 }
 
 }  // namespace
+
+bool matches(std::string_view word, std::string_view lower_case) {
+  return std::ranges::equal(word, lower_case, {},
+                            [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+}
 
 text_line::text_line(std::string_view text, std::int64_t number, const punctuation& marks)
     : text_(text), number_(number) {
@@ -82,6 +87,14 @@ T text_line::number(std::size_t position) const {
 template double text_line::number(std::size_t) const;
 template std::int64_t text_line::number(std::size_t) const;
 template std::uint64_t text_line::number(std::size_t) const;
+
+std::int64_t text_line::index(std::size_t position) const {
+  constexpr double all_exact = 0x1p53;
+  double value = 0;
+  const bool whole = parse(words_[position], value) == std::errc{} && std::abs(value) < all_exact &&
+                     value == std::trunc(value);
+  return whole ? static_cast<std::int64_t>(value) : number<std::int64_t>(position);
+}
 
 bool text_line::is_number(std::size_t position) const {
   double value = 0;

@@ -14,6 +14,9 @@ namespace mezzo::io {
 
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
+/// Whether a word is this one, in any case.
+bool matches(std::string_view word, std::string_view lower_case);
+
 struct punctuation {
   std::string_view comments;  ///< Each of these starts a comment if it starts a word.
   char separator = ' ';       ///< A space stands for any run of blanks.
@@ -37,6 +40,9 @@ class text_line {
   /// The whole of a word as a double, std::int64_t or std::uint64_t, in any locale.
   template <class T>
   [[nodiscard]] T number(std::size_t position) const;
+
+  /// An integer, which NumPy, pandas and MATLAB may have written as 3.0 or 3e+00.
+  [[nodiscard]] std::int64_t index(std::size_t position) const;
 
   [[nodiscard]] bool is_number(std::size_t position) const;
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "io/file_name.hpp"
 #include "io/formats.hpp"
 #include "io/limits.hpp"
 #include "io/npy_header.hpp"
@@ -45,16 +46,6 @@ std::string_view title_of(file_format format, tensor_kind kind) {
       return kind == tensor_kind::sparse ? "SciPy's sparse .npz" : "a .npz file";
     default: return "a safetensors file";
   }
-}
-
-std::string lower_extension(const fs::path& path) {
-  std::string text = path.extension().native();
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return text;
-}
-
-fs::path without_gz(const fs::path& path) {
-  return lower_extension(path) == ".gz" ? path.stem() : path;
 }
 
 void check_tensors(const fs::path& path, file_format format, const tensor_set& set) {
@@ -98,7 +89,7 @@ tensor_set prepared(const fs::path& path, const tensor_set& set) {
                     },
                     set.metadata};
   if (set.tensors.size() == 1 && set.tensors[0].name.empty()) {
-    result.tensors[0].name = printable(without_gz(path).stem().native());
+    result.tensors[0].name = printable(io::without_gz(path).stem().native());
   }
   return result;
 }
@@ -106,9 +97,10 @@ tensor_set prepared(const fs::path& path, const tensor_set& set) {
 }  // namespace
 
 file_format format_of(const fs::path& path) {
-  const std::string text = lower_extension(without_gz(path));
+  const std::string text = io::without_gz(path).extension().native();
   if (text.empty()) return file_format::npy;
-  const auto* found = std::ranges::find(extensions, text, &extension::text);
+  const auto* found = std::ranges::find_if(
+      extensions, [&](const extension& each) { return io::matches(text, each.text); });
   if (found != extensions.end()) return found->format;
   std::string known;
   for (const extension& each : extensions) known += core::concat(each.text, ", ");
@@ -122,7 +114,7 @@ bool can_hold(file_format format, dtype type, tensor_kind kind) {
     case file_format::matrix_market: return true;
     case file_format::edge_list: return sparse && !is_complex(type);
     case file_format::npy: return io::npy_can_name(type);
-    case file_format::npz: return io::npy_can_name(type) && !(sparse && type == dtype::f16);
+    case file_format::npz: return io::npy_can_name(type) && (!sparse || type != dtype::f16);
     case file_format::safetensors: return io::safetensors_can_name(sparse ? part_type(type) : type);
   }
   return false;

@@ -15,8 +15,9 @@ class edge_list : public with_files {
 TEST_F(edge_list, reads_files_as_collections_publish_them) {
   for (const std::string_view text : {
            "0 1\n1 1\n",
+           "0.000e+00 1.000e+00\n1.0 1.0\n",
            "# Directed graph\n# Nodes: 2 Edges: 2\n# FromNodeId\tToNodeId\n0\t1\n1\t1\n",
-           "% asym unweighted\n% 2 2 2\n0 1 \n\n1 1 % a loop",
+           "% a matrix in coordinate form\n% asym unweighted\n% 2 2 2\n0 1 \n\n1 1 % a loop",
            "id_1,id_2\r\n0,1\r\n1,1\r\n",
            "\xef\xbb\xbf\"source\";\"target\"\n\"0\";\"1\"\n;\n1;1\n",
            "source target weight\n0 1 1.0\n1 1 +1D0\n",
@@ -50,13 +51,16 @@ TEST_F(edge_list, refuses_what_it_would_have_to_guess) {
   EXPECT_TRUE(unreadable("0,1,0,5\n", "line 1: it has 4 columns"));
   EXPECT_TRUE(unreadable("0 -1\n", "node -1 is not between 0 and 4294967294"));
   EXPECT_TRUE(unreadable("0.5 1.5\n", "'0.5' is not an integer"));
-  EXPECT_TRUE(unreadable("alice bob\nbob carol\n", "nor an edge list of numbered nodes"));
-  EXPECT_TRUE(unreadable("l,2\n1,2\n", "it starts with 'l,2'"));
+  EXPECT_TRUE(unreadable("alice bob\nbob carol\n", "line 2: 'bob carol' is not an edge between"));
+  EXPECT_TRUE(unreadable("Target,Source\n1,2\n", "line 1: the columns are 'Target,Source'"));
+  EXPECT_TRUE(unreadable(",id_1,id_2\n0,1,2\n", "line 1: the columns are ',id_1,id_2'"));
+  EXPECT_TRUE(unreadable("# Nodes: 3 Edges: 2\n", "only blank lines and comments"));
+  EXPECT_TRUE(unreadable("l,2\n1,2\n", "line 1: 'l,2' is not an edge"));
 }
 
 TEST_F(edge_list, is_not_what_a_mtx_file_without_a_banner_is) {
-  std::filesystem::rename(file_with("% a matrix\n2 2 1\n1 1 5\n"), folder / "a.mtx");
-  EXPECT_TRUE(refuses([&] { std::ignore = read(folder / "a.mtx"); }, "line 2: expected a banner"));
+  std::filesystem::rename(file_with("% a matrix\n2 2 1\n1 1 5\n"), folder / "a.MTX");
+  EXPECT_TRUE(refuses([&] { std::ignore = read(folder / "a.MTX"); }, "line 2: expected a banner"));
 }
 
 }  // namespace

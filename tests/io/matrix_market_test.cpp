@@ -161,7 +161,7 @@ TEST_F(matrix_market, writes_the_longest_numbers) {
 TEST_F(matrix_market, refuses_bad_headers) {
   EXPECT_TRUE(unreadable("", "input: the file is empty"));
   EXPECT_TRUE(unreadable(" \n% only this\n", "only blank lines and comments"));
-  EXPECT_TRUE(unreadable("\xe9t\x1b 2\n", "it starts with '\\xe9t\\x1b 2'"));
+  EXPECT_TRUE(unreadable("\xe9t\x1b 2\n", "line 1: '\\xe9t\\x1b 2'"));
   EXPECT_TRUE(unreadable("%%MatrixMarkt matrix coordinate real general\n1 1 0\n",
                          "line 1: expected %%MatrixMarket"));
   EXPECT_TRUE(unreadable(banner("coordinate real", ""), "line 1: expected a banner"));
