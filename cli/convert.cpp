@@ -69,9 +69,14 @@ class conversion {
  public:
   explicit conversion(const convert_arguments& arguments)
       : arguments_(arguments),
+        source_(split_input(arguments.input)),
         type_(parse_type_option("--dtype", arguments.dtype)),
         options_(parse_options(arguments)),
         format_(format_of(arguments.output)) {
+    if (std::error_code unknown;
+        source_.tensor && std::filesystem::equivalent(source_.path, arguments.output, unknown)) {
+      refuse("{}: writing one tensor over its own file would lose the others", arguments.output);
+    }
     if (type_ && !can_hold(format_, *type_, tensor_kind::sparse)) {
       const bool only_sparse = format_ == file_format::edge_list;
       check_holds(arguments.output, *type_, only_sparse ? tensor_kind::sparse : tensor_kind::dense);
@@ -98,7 +103,7 @@ class conversion {
       return narrowed_from(source_of(info, given), values, {*type_, options_, std::string(remedy)});
     };
     save(set);
-    if (format_ != file_format::safetensors && !set.metadata.empty()) {
+    if (format_ != file_format::safetensors && !set.metadata.empty() && !source_.tensor) {
       warnings_.push_back(fmt::format("{}: only safetensors holds metadata, so it was left out",
                                       arguments_.output));
     }
@@ -114,11 +119,7 @@ class conversion {
   std::string operator()(coo_matrix triples) {
     if (type_) {
       check_holds(arguments_.output, *type_, tensor_kind::sparse);
-      // Duplicates must be summed before they are rounded.
-      triples = blaming(arguments_.input, [&] { return to_coo(to_csr(triples)); });
-      if (const auto scaled = with_scales(triples, *type_)) return save_scaled(*scaled);
-      triples.values =
-          narrowed_from(arguments_.input, triples.values, for_entries(triples, *type_));
+      if (const auto scaled = narrow_entries(triples, *type_)) return save_scaled(*scaled);
     }
     save(triples);
     return fmt::format("{} {}, {} entries", to_string(triples.shape), name(triples.values.dtype()),
@@ -179,13 +180,24 @@ class conversion {
     return std::move(result.values);
   }
 
+  /// Returns the matrix if it got scales, and otherwise leaves the result in `triples`.
+  std::optional<sparse_matrix> narrow_entries(coo_matrix& triples, dtype type) {
+    progress_bar bar("rounding");
+    // Duplicates must be summed before they are rounded.
+    triples = blaming(arguments_.input, [&] { return to_coo(to_csr(triples)); });
+    bar.show(0.5);
+    if (auto scaled = with_scales(triples, type)) return scaled;
+    triples.values = narrowed_from(arguments_.input, triples.values, for_entries(triples, type));
+    return std::nullopt;
+  }
+
   /// The matrix in `type`, if it needs scales and may have them.
   std::optional<sparse_matrix> with_scales(const coo_matrix& triples, dtype type) {
     if (format_ != file_format::safetensors || !is_product_type(type) || options_.saturate ||
         arguments_.scaling == "none") {
       return std::nullopt;
     }
-    const sparse_matrix nearest =
+    sparse_matrix nearest =
         blaming(arguments_.input, [&] { return sparse_matrix(triples, {.dtype = type}); });
     if (!nearest.scaled()) return std::nullopt;
     if (nearest.degraded() > 0) {
@@ -213,7 +225,7 @@ class conversion {
                                         .column_scales = nearest.column_scales().view()});
   }
 
-  std::string save_scaled(const sparse_matrix& matrix) const {
+  [[nodiscard]] std::string save_scaled(const sparse_matrix& matrix) const {
     save(matrix);
     return fmt::format("{} {}, scaled, {} entries", to_string(matrix.shape()), name(matrix.dtype()),
                        matrix.nnz());
@@ -225,6 +237,7 @@ class conversion {
   }
 
   const convert_arguments& arguments_;
+  input_name source_;
   std::optional<dtype> type_;
   convert_options options_;
   file_format format_;

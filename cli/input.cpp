@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <system_error>
+#include <variant>
 
 #include "refuse.hpp"
 #include "terminal.hpp"
@@ -28,7 +29,15 @@ input_name split_input(const std::string& argument) {
 file_content read_input(const std::string& argument, std::optional<dtype> raw) {
   const input_name source = split_input(argument);
   progress_bar bar("reading");
-  return read(source.path, {.name = source.tensor, .raw_dtype = raw, .progress = bar.reporter()});
+  file_content content =
+      read(source.path, {.name = source.tensor, .raw_dtype = raw, .progress = bar.reporter()});
+  if (const auto* triples = std::get_if<coo_matrix>(&content)) {
+    // Merging, planning and scaling hold several copies of the entries at once.
+    const double each = is_complex(triples->values.dtype()) ? 104 : 64;
+    require_memory(fmt::format("{}: working on its {} entries", argument, triples->values.size()),
+                   each * static_cast<double>(triples->values.size()));
+  }
+  return content;
 }
 
 void require_one_tensor(const std::string& argument, const tensor_set& set) {

@@ -63,7 +63,7 @@ class auditor {
 
   template <class Wide>
   void run() {
-    constexpr std::int64_t parts = sizeof(Wide) / sizeof(double);
+    constexpr std::int64_t parts = complex_number<Wide> ? 2 : 1;
     std::vector<Wide> rounded;
     detail::for_each_batch<Wide>(from_, [&](std::span<const Wide> exact, std::int64_t first) {
       const auto* stored = static_cast<const std::byte*>(result_.values.data());

@@ -79,7 +79,8 @@ class sparse_inspector {
     }
   }
 
-  inspection run(dtype given, bool given_scaled, const progress_function& progress) const {
+  [[nodiscard]] inspection run(dtype given, bool given_scaled,
+                               const progress_function& progress) const {
     inspection report;
     report.shape = {exact_.rows(), exact_.columns()};
     report.dtype = given;

@@ -161,6 +161,7 @@ def test_duplicates_are_summed_before_they_are_rounded(mezzo):
         ("m.npz y.npy", "it holds 2 tensors; pick one, as in m.npz:cube"),
         ("m.npz y.npz --dtype f16", "m.npz:cube: the value 100000 at index (0, 1, 0)"),
         ("m.npz y.safetensors", "cannot hold cf64; convert it to cf32, or write .npz"),
+        ("m.npz:cube ./m.npz", "would lose the others"),
         ("m.npz:cube y.mtx", "not 3 axes"),
         ("m.npz:z y.edges", "holds a sparse matrix, not a dense array"),
         ("m.npz:z y.npy --dtype f32", "would lose its imaginary parts"),

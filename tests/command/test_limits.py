@@ -77,6 +77,12 @@ def test_a_promise_that_cannot_be_kept_is_refused(mezzo, content, message):
     assert message in mezzo("inspect", "input", status=1, **capped()).stderr
 
 
+def test_entries_that_can_be_read_but_not_worked_on(mezzo):
+    Path("input").write_bytes(gzip.compress(b"1 1\n" * 5_000_000, 1))
+    done = mezzo("inspect", "input", status=1, **capped())
+    assert "working on its 5000000 entries would need 320 MB" in done.stderr
+
+
 def test_a_pipe_cannot_promise_more_than_memory(mezzo):
     done = mezzo("inspect", "/dev/stdin", input=f"{BANNER}9 9 {10**15}\n", status=1)
     assert "line 2: a 9x9 sparse matrix and its entries would need 16 PB" in done.stderr

@@ -10,17 +10,8 @@ from hypothesis import strategies as st
 
 import mezzo
 
-TYPES = {
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f8e4m3fn": ml_dtypes.float8_e4m3fn,
-    "f8e5m2": ml_dtypes.float8_e5m2,
-    "f8e4m3fnuz": ml_dtypes.float8_e4m3fnuz,
-    "f8e5m2fnuz": ml_dtypes.float8_e5m2fnuz,
-    "f6e2m3fn": ml_dtypes.float6_e2m3fn,
-    "f6e3m2fn": ml_dtypes.float6_e3m2fn,
-    "f4e2m1fn": ml_dtypes.float4_e2m1fn,
-}
+FORMATS = "f16 bf16 f8e4m3fn f8e5m2 f8e4m3fnuz f8e5m2fnuz f6e2m3fn f6e3m2fn f4e2m1fn"
+TYPES = {name: mezzo.convert([0], name).dtype for name in FORMATS.split()}
 
 
 def rounded(x, info):
