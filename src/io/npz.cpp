@@ -86,15 +86,20 @@ class member final : public byte_source {
   std::int64_t left_ = 0;
 };
 
+/// Reads a member's header. Listing and loading both do, so they refuse the same members.
+std::pair<npy_header, tensor_info> open_array(member& source, std::optional<dtype> raw_dtype) {
+  const npy_header header = read_npy_header(source);
+  const tensor_info info = describe(header, raw_dtype);
+  check_npy_size(header, info, source.most_left(), true);
+  return {header, info};
+}
+
 /// A member that cannot be loaded does not stop the others from being.
 tensor_info describe_member(const archive& zip, zip_uint64_t index,
                             std::optional<dtype> raw_dtype) {
   try {
     member source(zip, index);
-    const npy_header header = read_npy_header(source);
-    const tensor_info info = describe(header, raw_dtype);
-    check_npy_size(header, info, source.most_left(), true);
-    return info;
+    return open_array(source, raw_dtype).second;
   } catch (const error& e) {
     return {.name = "", .shape = {}, .fault = e.what()};
   }
@@ -156,8 +161,8 @@ npz_content read_npz(const regular_file& file, std::optional<dtype> raw_dtype) {
   }
   content.arrays.load = [=](std::size_t position) {
     member source(*zip, indices.at(position));
-    const npy_header header = read_npy_header(source);
-    return read_npy_data(source, header, describe(header, raw_dtype));
+    const auto [header, info] = open_array(source, raw_dtype);
+    return read_npy_data(source, header, info);
   };
   return content;
 }

@@ -194,6 +194,14 @@ def test_a_damaged_archive(mezzo):
     assert "cut short or damaged" in mezzo("inspect", "a.npz", status=1).stderr
 
 
+def test_a_member_that_is_declared_too_long_is_never_loaded(mezzo):
+    np.save("x.npy", SQUARE)
+    with zipfile.ZipFile("a.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write("x.npy")
+        archive.infolist()[0].file_size += 8
+    assert "a.npz:x: there is more data" in mezzo("convert", "a.npz", "b.npy", status=1).stderr
+
+
 def test_files_of_other_kinds_are_named(mezzo):
     scipy.io.mmwrite("a.mtx", SQUARE)
     for name, form in [("gnu", tarfile.GNU_FORMAT), ("pax", tarfile.PAX_FORMAT)]:
