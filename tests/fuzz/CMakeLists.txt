@@ -17,3 +17,4 @@ set(checks -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzz PRIVATE ${checks} -O1 -gline-tables-only -Wall -Wextra -Werror
   -Wno-unknown-pragmas -Wno-source-uses-openmp)
 target_link_libraries(fuzz PRIVATE ${checks} ${MEZZO_CORE} ZLIB::ZLIB zip nlohmann_json::nlohmann_json)
+target_precompile_headers(fuzz PRIVATE <algorithm> <mezzo/io.hpp> <core/fail.hpp>)
