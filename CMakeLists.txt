@@ -10,7 +10,7 @@ include(cmake/helpers.cmake)
 
 option(BUILD_SHARED_LIBS "Build shared libraries" ${PROJECT_IS_TOP_LEVEL})
 option(MEZZO_CUDA "Build the CUDA back end, if nvcc is found" ON)
-option(MEZZO_IO "Build the file readers, if zlib is found" ON)
+option(MEZZO_IO "Build the file readers, if their libraries are found" ON)
 option(MEZZO_COMMAND "Build the mezzo command, if its libraries are found" ${PROJECT_IS_TOP_LEVEL})
 option(MEZZO_PYTHON "Build the Python module, as pip does" OFF)
 option(MEZZO_DEVELOP "Build the tests, examples and benchmarks, with warnings on" OFF)

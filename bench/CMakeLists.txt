@@ -14,6 +14,11 @@ if(found AND NOT CMAKE_CROSSCOMPILING)
   target_compile_options(vec_bench PRIVATE -march=native -falign-loops=64)
 endif()
 
+if(TARGET mezzo_io)
+  add_library(io_reader MODULE EXCLUDE_FROM_ALL io_reader.cpp)
+  target_link_libraries(io_reader PRIVATE mezzo::io)
+endif()
+
 if(TARGET CUDA::cusparse)
   add_library(cuda_race_objects OBJECT EXCLUDE_FROM_ALL cuda_race.cpp)
   target_link_libraries(cuda_race_objects PRIVATE mezzo_internals cuda_headers)

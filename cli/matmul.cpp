@@ -146,8 +146,10 @@ void print_text(const json& report) {
   }
   const int threads = report["threads"];
   const double planning = report["planning_seconds"];
-  fmt::print("kernel  {}, on {} thread{}\ntime    {:.3f} ms{}\n",
-             report["kernel"].get<std::string>(), threads, threads == 1 ? "" : "s",
+  fmt::print("kernel  {}, on {}\ntime    {:.3f} ms{}\n", report["kernel"].get<std::string>(),
+             report["device"] == "cpu"
+                 ? fmt::format("{} thread{}", threads, threads == 1 ? "" : "s")
+                 : report["device"].get<std::string>(),
              1e3 * report["seconds"].get<double>(),
              planning > 0 ? fmt::format(", after {:.3f} ms of planning", 1e3 * planning) : "");
 }
@@ -189,7 +191,17 @@ void run_matmul(const matmul_arguments& arguments) {
                                .reduce = parse_aggregation(arguments.reduce),
                                .report = &ran};
   array result(dtype::f32, {0});
-  const double seconds = seconds_taken([&] { result = multiply(a, b, options); });
+  const auto run = [&] {
+    result = multiply(a, b, options);
+    synchronize(where);
+  };
+  // A GPU's first call loads kernels and libraries, which takes far longer than most products.
+  if (!where.is_host()) {
+    run();
+    result = array(dtype::f32, {0});
+  }
+  const double seconds = seconds_taken(run);
+  if (!where.is_host()) result = to(result, device{});
   if (arguments.output) write(*arguments.output, result, progress_bar("writing").reporter());
 
   const std::vector<std::string> warnings = find_warnings(a, b, result);

@@ -3,6 +3,8 @@
 #include <tuple>
 #include <utility>
 
+#include <mezzo/transfer.hpp>
+
 #include "input.hpp"
 #include "narrowing.hpp"
 #include "refuse.hpp"
@@ -57,7 +59,12 @@ void operand::store_dense(std::optional<mezzo::dtype> type) {
 }
 
 void operand::store(const sparse_options& options, bool on_right) {
-  if (!is_sparse()) return store_dense(options.dtype);
+  const device where = options.device.value_or(device{});
+  if (!is_sparse()) {
+    store_dense(options.dtype);
+    if (!where.is_host()) content_ = shared_array(to(std::get<shared_array>(content_), where));
+    return;
+  }
   // Scales depend on the orientation, and the file's own gives the bits that the library gives.
   sparse_matrix built = blaming(file_, [&] {
     if (const auto* triples = std::get_if<coo_matrix>(&content_)) {
@@ -66,20 +73,14 @@ void operand::store(const sparse_options& options, bool on_right) {
     // A matrix that was saved with its scales keeps them, unless the options rule that out.
     sparse_options again = options;
     again.dtype = options.dtype.value_or(dtype());
-    const array row_scales = sparse().row_scales();
-    const array column_scales = sparse().column_scales();
-    if (again.dtype == dtype() && options.scaling != scaling::none) {
-      if (options.device.value_or(device{}) == sparse().device()) return sparse();
-      again.row_scales = row_scales;
-      again.column_scales = column_scales;
-    }
+    if (again.dtype == dtype() && options.scaling != scaling::none) return to(sparse(), where);
     return sparse_matrix(to_csr(sparse()), again);
   });
   if (transpose_) built = transposed(built);
   content_ = conjugate_ ? conjugated(built) : built;
   // An empty product plans the orientation that the real one will read, outside its time.
   const sparse_matrix read = on_right ? transposed(built) : built;
-  std::ignore = matmul(read, array(read.dtype(), {read.columns(), 0}));
+  std::ignore = matmul(read, array(read.dtype(), {read.columns(), 0}, where));
 }
 
 const_view operand::dense() const {

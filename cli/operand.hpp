@@ -25,8 +25,8 @@ class operand {
   /// As it enters the product.
   [[nodiscard]] const dims& shape() const { return shape_; }
 
-  /// Narrows a dense array, or plans a sparse matrix for its side of the product. The functions
-  /// below come after this.
+  /// Narrows a dense array, or plans a sparse matrix for its side of the product, on the device.
+  /// The functions below come after this.
   void store(const sparse_options& options, bool on_right);
 
   [[nodiscard]] const sparse_matrix& sparse() const { return std::get<sparse_matrix>(content_); }

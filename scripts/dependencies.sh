@@ -16,6 +16,10 @@ is_present() {
     ninja-build) has_command ninja ;;
     qemu-user) has_command qemu-aarch64 && has_command qemu-x86_64 ;;
     zlib1g-dev) has_header zlib.h ;;
+    libzip-dev) has_header zip.h ;;
+    libclang-rt-dev)
+      compgen -G "$(clang++ -print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer*" >/dev/null
+      ;;
     libfmt-dev) has_header fmt/core.h ;;
     libcli11-dev) has_header CLI/CLI.hpp ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;

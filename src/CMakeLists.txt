@@ -73,6 +73,7 @@ endif()
 target_link_libraries(mezzo_host PUBLIC mezzo_internals OpenMP::OpenMP_CXX)
 set_source_files_properties(api/version.cpp PROPERTIES
   COMPILE_DEFINITIONS MEZZO_VERSION="${PROJECT_VERSION}")
+add_subdirectory(inspect)
 
 add_library(mezzo_core $<TARGET_OBJECTS:mezzo_host>)
 target_link_libraries(mezzo_core PUBLIC mezzo_headers PRIVATE OpenMP::OpenMP_CXX)

@@ -40,8 +40,6 @@ if(found AND TARGET mezzo_io)
     unit/convert_test.cpp
     unit/dtype_test.cpp
     unit/matmul_errors_test.cpp
-    unit/matrix_market_test.cpp
-    unit/npy_test.cpp
     unit/overlap_test.cpp
     unit/sparse_matrix_test.cpp
     unit/sparse_values_test.cpp
@@ -50,6 +48,7 @@ if(found AND TARGET mezzo_io)
   target_link_libraries(unit_tests PRIVATE
     mezzo::mezzo GTest::gtest_main ZLIB::ZLIB OpenMP::OpenMP_CXX)
   add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
+  add_subdirectory(io)
 endif()
 
 mezzo_find_for("the tests of the number types" GTest Eigen3 fmt OpenMP)

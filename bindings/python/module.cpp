@@ -16,6 +16,7 @@
 #include "arrays.hpp"
 #include "blas.hpp"
 #include "devices.hpp"
+#include "inspect.hpp"
 #include "options.hpp"
 #include "sparse.hpp"
 
@@ -61,6 +62,7 @@ void define(nb::module_& m) {
   define_blas(m);
   define_devices(m);
   define_sparse(m);
+  define_inspect(m);
 
   m.def("dtype_name", [](std::string_view spelling) { return name(parse_dtype(spelling)); });
   m.def("version", version);

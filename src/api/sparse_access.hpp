@@ -25,7 +25,6 @@ struct host_values {
   bool replaces_values;
   core::lazy<sparse::values> flipped;
 };
-};
 
 struct sparse_matrix::storage {
   /// On the host.

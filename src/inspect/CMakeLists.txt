@@ -1,2 +1,2 @@
-target_sources(mezzo_core PRIVATE
+target_sources(mezzo_host PRIVATE
   census.cpp dense.cpp narrow_format.cpp recommend.cpp report.cpp sparse.cpp)

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "api/checks.hpp"
+#include "api/transfer.hpp"
 #include "core/float_mode.hpp"
 #include "inspect/census.hpp"
 
@@ -21,7 +22,8 @@ int scale_exponent(double largest, const analysis::narrow_format& format) {
 inspection inspect(const const_view& values, const progress_function& progress) {
   api::check_addressable("inspect", "the array", values);
   const core::default_float_mode mode;
-  const analysis::census counts(values, progress);
+  const api::on_host held(values);
+  const analysis::census counts(held, progress);
   inspection report;
   report.shape.assign(values.shape().begin(), values.shape().end());
   report.dtype = values.dtype();

@@ -21,7 +21,9 @@ namespace {
 constexpr std::int64_t most_tiles = 128;
 
 sparse_options exactly(dtype type) {
-  return {.dtype = is_complex(type) ? dtype::cf64 : dtype::f64, .scaling = scaling::none};
+  return {.dtype = is_complex(type) ? dtype::cf64 : dtype::f64,
+          .device = device{},
+          .scaling = scaling::none};
 }
 
 std::span<const double> parts_of(const array& values) {

@@ -43,6 +43,12 @@ void for_each_index(std::string_view what, const const_view& numbers, std::int64
 
 void check_lengths(const coo_view& triples) {
   if (triples.shape.size() != 2) core::fail("a sparse matrix cannot be ", triples.shape);
+  for (const const_view& each : {triples.values, triples.row_indices, triples.column_indices}) {
+    if (!each.device().is_host()) {
+      core::fail("the entries are on ", name(each.device()),
+                 "; bring them to the host with mezzo::to");
+    }
+  }
   const dims& length = triples.values.shape();
   if (length.size() != 1 || triples.row_indices.shape() != length ||
       triples.column_indices.shape() != length) {

@@ -82,6 +82,10 @@ tensor_set prepared(const fs::path& path, const tensor_set& set) {
                                    got.dtype(), " but was declared as ", io::view_shape(info.shape),
                                    " ", info.dtype);
                       }
+                      if (!got.device().is_host()) {
+                        core::fail("write: the data is on ", name(got.device()),
+                                   "; bring it to the host with mezzo::to");
+                      }
                       if (got.data() == nullptr && got.size() > 0) {
                         core::fail("write: the data is ", got.shape(), " but has a null pointer");
                       }

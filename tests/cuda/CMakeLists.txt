@@ -56,3 +56,10 @@ if(TARGET _core)
   set_target_properties(emulated_python PROPERTIES OUTPUT_NAME _core PREFIX "" SUFFIX ${suffix})
   mezzo_lay_out_package(emulated_python emulated)
 endif()
+
+# The same for the command. Its own calls reach the emulated core; the file readers keep the real one.
+if(TARGET mezzo_command)
+  add_executable(emulated_command $<TARGET_OBJECTS:mezzo_command>)
+  add_dependencies(emulated_command mezzo_command)
+  target_link_libraries(emulated_command PRIVATE mezzo_emulated mezzo::io)
+endif()

@@ -1,13 +1,17 @@
 """What can be checked of the CUDA back end from Python, on a host with no GPU."""
 
 import ctypes
+import json
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse
 
 import mezzo
 
@@ -28,6 +32,23 @@ def test_the_interop_tests_pass_on_the_emulator(build):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "skipped" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("files", "kernel"),
+    [("a.mtx x.npy", "cuda"), ("x.npy a.mtx", "cuda"), ("x.npy x.npy", "cuBLAS")],
+)
+def test_the_command_multiplies_on_the_device(build, tmp_path, files, kernel):
+    command = build / "tests" / "cuda" / "emulated_command"
+    if not command.exists():
+        pytest.skip("the command is not built for the emulator")
+    values = np.triu(np.arange(9.0).reshape(3, 3))
+    scipy.io.mmwrite(tmp_path / "a.mtx", scipy.sparse.coo_array(values))
+    np.save(tmp_path / "x.npy", values)
+    options = ("--dtype", "f16", "--transpose-a", "--device", "cuda:1", "--json", "-o", "y.npy")
+    text = subprocess.check_output([command, "matmul", *files.split(), *options], cwd=tmp_path)
+    assert json.loads(text)["kernel"].startswith(kernel)
+    assert np.array_equal(np.load(tmp_path / "y.npy"), values.T @ values)
 
 
 def test_the_real_cublas_has_each_function_that_is_looked_up():

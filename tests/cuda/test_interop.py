@@ -251,6 +251,7 @@ def test_a_matrix_is_made_where_its_values_are(library):
     indices = library.put(np.int32([1, 0]))
     a = mezzo.sparse((library.put(np.float16([2, 3])), (indices, indices)), shape=(2, 2))
     assert repr(pickle.loads(pickle.dumps(a))).endswith("2 f16 entries, on cuda:0>")
+    assert mezzo.inspect(a).values.max == mezzo.inspect(library.put(np.float16([2, 3]))).values.max
     assert a.to_scipy().toarray().tolist() == [[3, 0], [0, 2]]
 
 

@@ -86,7 +86,15 @@ def test_the_example_prints_what_it_says(build, name, output):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("python", "sparse", "blas", "vectors", "cuda"))],
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/sparse.md",
+        "docs/blas.md",
+        "docs/vectors.md",
+        "docs/inspect.md",
+        "docs/cuda.md",
+    ],
 )
 def test_the_documented_python_runs(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)

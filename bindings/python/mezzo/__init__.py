@@ -16,6 +16,7 @@ from mezzo._core import (
     set_instruction_set,
     set_num_threads,
 )
+from mezzo._inspect import Inspection, inspect
 from mezzo._products import herk, matmul, sddmm, syrk
 from mezzo._sparse import SparseMatrix, sparse
 from mezzo._transfer import synchronize, to
@@ -38,6 +39,7 @@ from mezzo._vectors import (
 __version__: str = _core.version()
 
 __all__ = [
+    "Inspection",
     "SparseMatrix",
     "array",
     "asum",
@@ -50,6 +52,7 @@ __all__ = [
     "herk",
     "iamax",
     "iamin",
+    "inspect",
     "instruction_set",
     "instruction_sets",
     "matmul",

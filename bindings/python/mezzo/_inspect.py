@@ -8,6 +8,7 @@ from mezzo import _core
 from mezzo._arrays import as_array, borrow, is_tensor
 from mezzo._sources import take_apart
 from mezzo._sparse import SparseMatrix
+from mezzo._streams import queued
 
 
 @dataclass(frozen=True)
@@ -111,10 +112,11 @@ def _analyse(x: Any) -> tuple[Any, ...]:
 def inspect(x: object) -> Inspection:
     """Find how `x` would fare in each narrow format, with and without scales, and recommend one.
 
-    `x` is a NumPy array, a PyTorch tensor, what np.asarray takes, or a sparse matrix of SciPy,
-    PyTorch or Mezzo. A dense array is read once, where it lies.
+    `x` is a dense array, what np.asarray takes, or a sparse matrix of SciPy, PyTorch or Mezzo. A
+    dense array is read once: where it lies, or from a copy if it is on a GPU.
     """
-    shape, dtype, size, values, sparse, formats, advice, text = _analyse(x)
+    with queued(x):
+        shape, dtype, size, values, sparse, formats, advice, text = _analyse(x)
     return Inspection(
         tuple(shape),
         dtype,
