@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include <mezzo/dtype.hpp>
 #include <mezzo/export.hpp>
@@ -19,6 +20,10 @@ class array {
   /// The elements are not initialised. A device's memory comes in the order of the current stream.
   /// It may be destroyed while Mezzo's work on it is queued, or the caller's on the current stream.
   MEZZO_API array(mezzo::dtype type, const dims& shape, mezzo::device where = {});
+  /// In memory that is already there, and is aligned as its owner chose.
+  array(std::shared_ptr<void> memory, mezzo::dtype type, const dims& shape, mezzo::device where)
+      : memory_(std::move(memory)),
+        view_(memory_.get(), type, shape, row_major_strides(shape), where) {}
   array(array&&) = default;
   array& operator=(array&&) = default;
   ~array() = default;

@@ -10,7 +10,7 @@
 
 namespace mezzo {
 
-enum class device_kind : std::uint8_t { cpu, cuda };
+enum class device_kind : std::uint8_t { cpu, cuda, opencl };
 
 /// The default is the host.
 struct device {
@@ -25,7 +25,7 @@ struct device {
 /// Every device that this build can use here. The first call loads the drivers.
 MEZZO_API std::vector<device> devices();
 
-/// "cpu" or "cuda:0".
+/// "cpu", "cuda:0" or "opencl:0".
 MEZZO_API std::string name(device where);
 
 /// The device of that name, where "cuda" means "cuda:0". Throws, saying why, if there is none.

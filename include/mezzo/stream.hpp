@@ -1,5 +1,5 @@
-// The order of work on a device. A call whose operands are on a GPU joins the calling thread's
-// current stream for that GPU, and returns without waiting. Calls on host memory need no stream.
+// The order of work on a device. A call whose operands are on one joins the calling thread's
+// current stream for it, and returns without waiting. Calls on host memory need no stream.
 #pragma once
 
 #include <cstdint>
@@ -43,7 +43,8 @@ class MEZZO_API stream {
   /// A new queue, whose work is ordered with no other's.
   explicit stream(mezzo::device where, const stream_options& options = {});
 
-  /// Uses the caller's `cudaStream_t`, which must be valid whenever this stream is used or current.
+  /// Uses the caller's `cudaStream_t`, which must be valid whenever this stream is used or current;
+  /// or retains the caller's `cl_command_queue`, which must run its commands in order.
   [[nodiscard]] static stream borrow(mezzo::device where, void* handle,
                                      const stream_options& options = {});
 
@@ -58,7 +59,7 @@ class MEZZO_API stream {
 
   [[nodiscard]] mezzo::device device() const;
 
-  /// The `cudaStream_t`. It is null on the host.
+  /// The `cudaStream_t` or `cl_command_queue`. It is null on the host.
   [[nodiscard]] void* handle() const;
 
   /// Whether its work is being recorded in a CUDA graph.
@@ -80,7 +81,8 @@ class MEZZO_API stream {
   std::shared_ptr<const core::backend> backend_;
 };
 
-/// Returns when all of the device's work is done, whoever queued it.
+/// Returns when all of the device's work is done: on CUDA whoever queued it, and on OpenCL that of
+/// every stream.
 MEZZO_API void synchronize(device where);
 
 /// Returns room for a row-major array, aligned to its elements and ready in the stream's order; or

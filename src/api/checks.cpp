@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "api/devices.hpp"
 #include "api/overlap.hpp"
 #include "core/fail.hpp"
 #include "core/nan.hpp"
@@ -49,6 +50,10 @@ void check_addressable(std::string_view operation, std::string_view argument, co
                  stride, ", which reaches beyond any memory");
     }
   }
+  if (v.device().is_host()) return;
+  const auto [first, end] = addresses(v);
+  const std::string fault = backend_for(v.device()).fault_in(first, end);
+  if (!fault.empty()) core::fail(operation, ": ", argument, " ", fault);
 }
 
 void check_writable(std::string_view operation, std::string_view argument, const const_view& v) {

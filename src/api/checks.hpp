@@ -12,7 +12,8 @@
 
 namespace mezzo::api {
 
-/// Every element has an aligned address that 64-bit arithmetic can reach.
+/// Every element has an aligned address that 64-bit arithmetic can reach, and that its device
+/// does not know to be wrong.
 void check_addressable(std::string_view operation, std::string_view argument, const const_view& v);
 
 /// It is addressable, and no two of its elements share memory.

@@ -8,6 +8,7 @@
 #include <mezzo/transfer.hpp>
 
 #include "api/checks.hpp"
+#include "api/devices.hpp"
 #include "api/overlap.hpp"
 #include "core/fail.hpp"
 
@@ -141,6 +142,7 @@ core::gemm_problem dense_operands::problem(const view& c, const matmul_options& 
   if (overlaps(c, b_)) core::fail(operation_, ": the output overlaps ", b_name_);
   check_no_sparse_options(operation_, options);
   const core::scalars by = checked_scalars(operation_, options, checked_sum_type(c.dtype()));
+  backend_for(operation_, c.device(), by.type);
   const core::gemm_problem result = laid_out(c, by, options, part);
   if (by.type != dtype::i32) return result;
   if (by.beta == 0.0 || c.device().is_host()) {

@@ -50,6 +50,22 @@ const core::backend& api::backend_for(device where) {
   return chosen != nullptr ? *chosen->stream : platform_for(where).usual(where.index);
 }
 
+const core::backend& api::backend_for(std::string_view operation, device where, dtype sum_type,
+                                      bool reproducible) {
+  const core::backend& chosen = backend_for(where);
+  if (where.is_host()) return chosen;
+  if (const std::string why = chosen.why_not(core::ability::doubles);
+      core::has_doubles(sum_type) && !why.empty()) {
+    core::fail<error_kind::type>(operation, ": ", name(where), " cannot compute in f64: ", why,
+                                 "; convert the arrays to f32 or narrower");
+  }
+  if (const std::string why = chosen.why_not(core::ability::reproducible_bits);
+      reproducible && !why.empty()) {
+    core::fail(operation, ": ", name(where), " cannot give reproducible bits: ", why);
+  }
+  return chosen;
+}
+
 std::vector<device> devices() {
   std::vector<device> all;
   for (const registration& each : kinds) {

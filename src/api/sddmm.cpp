@@ -39,7 +39,7 @@ dtype check_operands(const sparse_matrix& a, const const_view& x, const const_vi
 void run(const sparse_matrix& a, const const_view& x, const const_view& y, const view& out,
          dtype natural) {
   const dtype sums = api::checked_product_sums(operation, natural, out.dtype());
-  api::backend_for(a.device())
+  api::backend_for(operation, a.device(), sums)
       .sddmm({sparse_access::plan(a),
               a.device().is_host() ? nullptr : &sparse_access::resident_plan(a), core::as_matrix(x),
               core::as_matrix(y), core::as_matrix(out),

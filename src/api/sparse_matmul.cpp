@@ -88,7 +88,7 @@ void run(const operands& in, const view& c, const matmul_options& options) {
   const bool on_host = a.device().is_host();
   const sparse::values* values = on_host ? &sparse_access::values(a) : nullptr;
   const auto resident = on_host ? std::nullopt : std::optional(sparse_access::resident(a));
-  api::backend_for(a.device())
+  api::backend_for(operation, a.device(), by.type, options.reproducible)
       .spmm({.a = sparse_access::plan(a),
              .values = values,
              .resident = resident ? &*resident : nullptr,

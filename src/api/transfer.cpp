@@ -1,5 +1,7 @@
 #include "api/transfer.hpp"
 
+#include <utility>
+
 #include <mezzo/convert.hpp>
 #include <mezzo/transfer.hpp>
 
@@ -73,6 +75,20 @@ array to(const const_view& x, device where) {
   array result(x.dtype(), x.shape(), where);
   transfer(x, result);
   return result;
+}
+
+array share(const view& host, device where) {
+  if (!host.device().is_host()) core::fail("share: the array is on ", name(host.device()));
+  api::check_addressable("share", "the array", host);
+  if (!is_plain(host)) core::fail("share: the array must be row-major, with no gaps");
+  if (host.size() == 0) return {host.dtype(), host.shape(), where};
+  const std::int64_t bytes = host.size() * size_of(host.dtype());
+  core::device_memory memory =
+      where.is_host()
+          ? core::device_memory(core::device_memory(), static_cast<std::byte*>(host.data()))
+          : api::backend_for(where).share(host.data(), bytes);
+  if (!memory) core::fail("share: ", name(where), " does not share the host's memory");
+  return {std::move(memory), host.dtype(), host.shape(), where};
 }
 
 api::on_host::on_host(const const_view& v) : view_(v) {

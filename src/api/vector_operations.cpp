@@ -47,28 +47,32 @@ dtype check_rotated(std::string_view operation, const const_view& x, const const
   return api::sum_type(x.dtype(), y.dtype());
 }
 
-void rotate(const view& x, const view& y, dtype sum_type,
+void rotate(std::string_view operation, const view& x, const view& y, dtype sum_type,
             const std::array<std::complex<double>, 4>& by) {
+  const core::backend& backend = api::backend_for(operation, y.device(), sum_type);
   api::for_each_matrix(x, y, [&](const auto& first, const auto& second, const auto& /*where*/) {
-    api::backend_for(y.device()).rotate({first, second, sum_type, by});
+    backend.rotate({first, second, sum_type, by});
   });
 }
 
-void update(const const_view& x, const view& y, const core::scalars& by) {
+void update(std::string_view operation, const const_view& x, const view& y,
+            const core::scalars& by) {
+  const core::backend& backend = api::backend_for(operation, y.device(), by.type);
   api::for_each_matrix(x, y, [&](const auto& from, const auto& to, const auto& /*where*/) {
-    api::backend_for(y.device()).update({from, to, by});
+    backend.update({from, to, by});
   });
 }
 
 double reduce(std::string_view operation, core::reduction kind, const const_view& x) {
   const core::const_matrix row = checked_vector(operation, "x", x);
-  const dtype sum_type = part_type(api::sum_type(x.dtype(), x.dtype()));
-  return api::backend_for(x.device()).reduce({kind, row, row, sum_type}).real();
+  const dtype sums = part_type(api::sum_type(x.dtype(), x.dtype()));
+  return api::backend_for(operation, x.device(), sums).reduce({kind, row, row, sums}).real();
 }
 
 std::int64_t find(std::string_view operation, const const_view& x, bool largest) {
   const core::const_matrix row = checked_vector(operation, "x", x);
-  return x.size() == 0 ? -1 : api::backend_for(x.device()).find({row, largest});
+  if (x.size() == 0) return -1;
+  return api::backend_for(operation, x.device(), x.dtype()).find({row, largest});
 }
 
 }  // namespace
@@ -85,7 +89,8 @@ std::complex<double> detail::dot(const const_view& x, const const_view& y, bool 
                                  ", so the result is complex; call ", operation,
                                  "<std::complex<double>>");
   }
-  return api::backend_for(x.device()).reduce({core::reduction::dot, first, second, sum_type});
+  return api::backend_for(operation, x.device(), sum_type)
+      .reduce({core::reduction::dot, first, second, sum_type});
 }
 
 double nrm2(const const_view& x) { return reduce("nrm2", core::reduction::norm, x); }
@@ -103,14 +108,14 @@ void axpy(std::complex<double> alpha, const const_view& x, const view& y) {
   if (!api::coincide(x, y) && api::overlaps(x, y)) core::fail("axpy: y overlaps x");
   const dtype sum_type = api::sum_type(x.dtype(), y.dtype());
   alpha = api::checked_scalar("axpy", "alpha", alpha, sum_type);
-  if (alpha != 0.0) update(x, y, {sum_type, alpha, 1});
+  if (alpha != 0.0) update("axpy", x, y, {sum_type, alpha, 1});
 }
 
 void scal(std::complex<double> alpha, const view& x) {
   api::check_product_type("scal", "x", x.dtype());
   api::check_writable("scal", "x", x);
   const dtype sum_type = api::sum_type(x.dtype(), x.dtype());
-  update(x, x, {sum_type, api::checked_scalar("scal", "alpha", alpha, sum_type), 0});
+  update("scal", x, x, {sum_type, api::checked_scalar("scal", "alpha", alpha, sum_type), 0});
 }
 
 // NOLINTNEXTLINE(performance-noexcept-swap, bugprone-exception-escape): the BLAS routine.
@@ -123,8 +128,9 @@ void swap(const view& x, const view& y) {
     return;
   }
   check_partners("swap", x, y);
+  const core::backend& backend = api::backend_for(y.device());
   api::for_each_matrix(x, y, [&](const auto& first, const auto& second, const auto& /*where*/) {
-    api::backend_for(y.device()).swap({first, second});
+    backend.swap({first, second});
   });
 }
 
@@ -132,7 +138,7 @@ void rot(const view& x, const view& y, double c, std::complex<double> s) {
   const dtype sum_type = check_rotated("rot", x, y);
   const std::complex<double> cosine = api::checked_scalar("rot", "c", c, sum_type);
   const std::complex<double> sine = api::checked_scalar("rot", "s", s, sum_type);
-  rotate(x, y, sum_type, {cosine, sine, -std::conj(sine), cosine});
+  rotate("rot", x, y, sum_type, {cosine, sine, -std::conj(sine), cosine});
 }
 
 void rotm(const view& x, const view& y, const rotm_parameters& h) {
@@ -145,7 +151,7 @@ void rotm(const view& x, const view& y, const rotm_parameters& h) {
   const auto checked = [&](std::string_view argument, double value) {
     return api::checked_scalar("rotm", argument, value, sum_type);
   };
-  rotate(x, y, sum_type,
+  rotate("rotm", x, y, sum_type,
          {checked("h11", flag == 0 ? 1 : h11), checked("h12", flag == 1 ? 1 : h12),
           checked("h21", flag == 1 ? -1 : h21), checked("h22", flag == 0 ? 1 : h22)});
 }

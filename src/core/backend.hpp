@@ -2,12 +2,14 @@
 // call to one of these problems; a back end computes and never validates.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include <mezzo/blas.hpp>
 #include <mezzo/dtype.hpp>
@@ -94,6 +96,17 @@ struct gemm_problem {
     std::int64_t members = 1;
     for (int i = 0; i < batch_rank; ++i) members *= batch[i].size;
     return members;
+  }
+
+  [[nodiscard]] bool is_empty() const { return c.rows == 0 || c.columns == 0 || count() == 0; }
+  [[nodiscard]] bool multiplies() const { return by.alpha != 0.0 && a.columns > 0; }
+
+  /// For a device that runs along one batch axis: makes the longest the innermost, and returns it.
+  batch_axis lead_with_longest_axis() {
+    if (batch_rank == 0) return {1, 0, 0, 0};
+    const std::span axes(batch.data(), batch_rank);
+    std::swap(axes[0], *std::ranges::max_element(axes, {}, &batch_axis::size));
+    return axes[0];
   }
 
   [[nodiscard]] gemm_operands member(std::int64_t index) const {

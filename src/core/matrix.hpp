@@ -3,12 +3,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <type_traits>
 
 #include <mezzo/dtype.hpp>
 #include <mezzo/view.hpp>
 
 namespace mezzo::core {
+
+constexpr bool has_doubles(dtype type) { return part_type(type) == dtype::f64; }
+
+/// The real numbers in one element.
+constexpr std::int64_t parts_in(dtype type) { return is_complex(type) ? 2 : 1; }
 
 /// Steps are in bytes.
 template <class Byte>
@@ -45,6 +51,11 @@ struct basic_matrix {
   [[nodiscard]] bool has_dense_rows() const { return columns == 1 || column_step == size_of(type); }
   [[nodiscard]] bool has_dense_columns() const { return transposed().has_dense_rows(); }
 
+  /// Whether the neighbours in memory are those in a column.
+  [[nodiscard]] bool runs_down() const {
+    return rows > 1 && (columns == 1 || std::abs(row_step) < std::abs(column_step));
+  }
+
   /// The real numbers in memory, which for a complex type are twice as many. Rows must be dense.
   [[nodiscard]] basic_matrix parts() const {
     if (!is_complex(type)) return *this;
@@ -71,6 +82,11 @@ struct basic_matrix {
 
 using matrix = basic_matrix<std::byte>;
 using const_matrix = basic_matrix<const std::byte>;
+
+/// Whether copying one to the other changes no bit.
+inline bool has_same_bits(const const_matrix& x, const const_matrix& y) {
+  return x.type == y.type && x.conjugate == y.conjugate && x.columns == y.columns;
+}
 
 /// The last two axes of a view. A vector becomes one column, and a scalar one element.
 template <class Void>

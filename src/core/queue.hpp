@@ -24,6 +24,9 @@ class marker {
 /// It may be dropped while work that uses it is still queued.
 using device_memory = std::shared_ptr<std::byte>;
 
+/// What a device may lack.
+enum class ability : std::uint8_t { doubles, reproducible_bits };
+
 /// The defaults suit a device whose work is done when each call returns.
 class queue {
  public:
@@ -31,6 +34,21 @@ class queue {
 
   [[nodiscard]] virtual device where() const = 0;
   [[nodiscard]] virtual void* handle() const { return nullptr; }
+
+  /// Why it lacks the ability, or nothing if it has it.
+  [[nodiscard]] virtual std::string why_not(ability /*wanted*/) const { return {}; }
+
+  /// What is wrong with using the bytes from `first` to `end`, as far as the device can tell.
+  [[nodiscard]] virtual std::string fault_in(std::uintptr_t /*first*/,
+                                             std::uintptr_t /*end*/) const {
+    return {};
+  }
+
+  /// The host's memory as the device's own, or null if it never shares any. It throws if it cannot
+  /// share this. Dropping the result waits for the device.
+  [[nodiscard]] virtual device_memory share(void* /*host*/, std::int64_t /*bytes*/) const {
+    return nullptr;
+  }
 
   /// Never null. Throws mezzo::error if there is no room.
   [[nodiscard]] virtual device_memory allocate(std::int64_t bytes) const = 0;
@@ -62,7 +80,7 @@ class platform {
   [[nodiscard]] virtual std::shared_ptr<const backend> open(
       int index, std::optional<void*> handle, const stream_options& options) const = 0;
 
-  /// Waits for all of the device's work, whoever queued it.
+  /// Waits for all of the device's work that it can know of.
   virtual void synchronize(int /*index*/) const {}
 
   /// The default stream, which lasts as long as the process.

@@ -2,18 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <utility>
 
 namespace mezzo::cuda {
 namespace {
 
 using core::const_matrix;
-
-/// Whether neighbouring threads should go down its columns.
-bool runs_down(const const_matrix& m) {
-  return m.rows > 1 && (m.columns == 1 || std::abs(m.row_step) < std::abs(m.column_step));
-}
 
 /// `across` threads cover a row. If the source runs the other way, blocks are made tall, so that
 /// they use all of each cache line that they read.
@@ -36,7 +30,7 @@ kernels::grid grid_of_packs(const session& on, const kernels::extent& size, bool
 /// Copies or exchanges bits, in the largest units that the layouts allow.
 // NOLINTNEXTLINE(misc-no-recursion): once, for the parts of a complex type.
 void move(const session& on, const_batch x, batch y, std::int64_t members, bool exchange) {
-  if (runs_down(y.first)) {
+  if (y.first.runs_down()) {
     x.first = x.first.transposed();
     y.first = y.first.transposed();
   }
@@ -57,17 +51,13 @@ void move(const session& on, const_batch x, batch y, std::int64_t members, bool 
   if (dense) x.first.column_step = y.first.column_step = unit;
   const kernels::extent extent{members, x.first.rows, x.first.columns * size / unit};
   check_launch(kernels::move(
-      grid_over(on, extent, extent.numbers, runs_down(x.first)),
+      grid_over(on, extent, extent.numbers, x.first.runs_down()),
       {operand_of(x, false), operand_of(y, false), extent, static_cast<int>(unit), exchange}));
-}
-
-bool has_same_bits(const const_matrix& x, const const_matrix& y) {
-  return x.type == y.type && x.conjugate == y.conjugate && x.columns == y.columns;
 }
 
 void mix(const session& on, core::rotate_problem problem, bool only_exchange) {
   auto& [x, y, sum_type, by] = problem;
-  if (runs_down(y)) {
+  if (y.runs_down()) {
     x = x.transposed();
     y = y.transposed();
   }
@@ -78,7 +68,7 @@ void mix(const session& on, core::rotate_problem problem, bool only_exchange) {
                                       {},
                                       only_exchange};
   std::ranges::transform(by, arguments.by.begin(), factor_of);
-  check_launch(kernels::rotate(grid_of_packs(on, arguments.size, runs_down(x)), arguments,
+  check_launch(kernels::rotate(grid_of_packs(on, arguments.size, x.runs_down()), arguments,
                                has_doubles(sum_type)));
 }
 
@@ -89,7 +79,7 @@ void update(const session& on, batch_update work) {
   core::matrix& y = work.y.first;
   if (work.members == 0 || y.rows == 0 || y.columns == 0) return;
   bool lower = work.part == triangle::lower;
-  if (runs_down(y) && x.columns == y.columns) {
+  if (y.runs_down() && x.columns == y.columns) {
     x = x.transposed();
     y = y.transposed();
     work.diagonal = -work.diagonal;
@@ -106,7 +96,7 @@ void update(const session& on, batch_update work) {
       .last_diagonal = work.part && lower ? work.diagonal : far,
       .real_diagonal = work.real_diagonal ? work.diagonal : far,
       .complex = complex};
-  check_launch(kernels::update(grid_of_packs(on, arguments.size, runs_down(x)), arguments,
+  check_launch(kernels::update(grid_of_packs(on, arguments.size, x.runs_down()), arguments,
                                has_doubles(work.by.type) || work.by.type == dtype::i32));
 }
 
@@ -138,7 +128,7 @@ void convert(const session& on, const core::convert_problem& problem) {
   if (!options.saturate && (is_usual || has_same_bits(problem.from, problem.to))) {
     return copy(on, {problem.from}, {problem.to});
   }
-  const core::convert_problem turned = runs_down(problem.to) ? problem.transposed() : problem;
+  const core::convert_problem turned = problem.to.runs_down() ? problem.transposed() : problem;
   const core::matrix& to = turned.to;
   const bool complex = is_complex(to.type);
   const kernels::extent size{1, to.rows, to.columns * parts_in(to.type)};
@@ -148,25 +138,11 @@ void convert(const session& on, const core::convert_problem& problem) {
        turned.first, turned.row_positions, turned.column_positions}));
 }
 
-packed_rows::packed_rows(const const_matrix& given, dtype type, int numbers)
-    : given_(given),
-      type_(type),
-      pack_columns_(numbers / parts_in(type)),
-      suits_(given.type == type && !given.conjugate && given.has_dense_rows() &&
-             given.columns % pack_columns_ == 0 && std::in_range<std::uint32_t>(given.row_step) &&
-             given.rows_start_on(pack_columns_ * size_of(type))) {}
-
-std::int64_t packed_rows::room(std::int64_t columns) const {
-  return suits_ ? 0 : given_.rows * padded(columns) * size_of(type_);
-}
-
-const_matrix packed_rows::of(const session& on, std::int64_t first, std::int64_t columns,
-                             std::byte* scratch) const {
-  const const_matrix wanted = given_.column_range(first, columns);
-  if (suits_) return wanted;
-  const auto packed = core::matrix::dense(scratch, type_, given_.rows, padded(columns));
-  copy(on, {wanted}, {packed});
-  return packed;
+sparse::packed_rows in_packs(const const_matrix& given, dtype type, int numbers) {
+  const std::int64_t columns = numbers / parts_in(type);
+  return {given, type, numbers,
+          given.columns % columns == 0 && std::in_range<std::uint32_t>(given.row_step) &&
+              given.rows_start_on(columns * size_of(type))};
 }
 
 }  // namespace mezzo::cuda

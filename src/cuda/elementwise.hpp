@@ -7,6 +7,7 @@
 
 #include "core/backend.hpp"
 #include "cuda/operands.hpp"
+#include "sparse/operands.hpp"
 
 namespace mezzo::cuda {
 
@@ -33,29 +34,13 @@ void rotate(const session& on, core::rotate_problem problem);
 void exchange(const session& on, core::swap_problem problem);
 void convert(const session& on, const core::convert_problem& problem);
 
-/// Rows as the sparse kernels read them: in one type, dense, in whole and aligned packs, and under
-/// 2^32 bytes apart unless they are longer than that.
-class packed_rows {
- public:
-  /// A pack has `numbers`.
-  packed_rows(const core::const_matrix& given, dtype type, int numbers);
+/// The sparse kernels read whole and aligned packs of `numbers`, from rows that are under 2^32
+/// bytes apart unless they are longer than that.
+sparse::packed_rows in_packs(const core::const_matrix& given, dtype type, int numbers);
 
-  /// The scratch that `of` needs for this many columns; none if they will do as they lie.
-  [[nodiscard]] std::int64_t room(std::int64_t columns) const;
-
-  /// Some columns, which start on a whole pack.
-  core::const_matrix of(const session& on, std::int64_t first, std::int64_t columns,
-                        std::byte* scratch) const;
-
- private:
-  [[nodiscard]] std::int64_t padded(std::int64_t columns) const {
-    return core::round_up(columns, pack_columns_);
-  }
-
-  core::const_matrix given_;
-  dtype type_;
-  std::int64_t pack_columns_;
-  bool suits_;
-};
+/// For packed_rows.
+inline auto copier(const session& on) {
+  return [&on](const core::const_matrix& from, const core::matrix& to) { copy(on, {from}, {to}); };
+}
 
 }  // namespace mezzo::cuda

@@ -15,16 +15,12 @@ namespace {
 /// cuBLAS runs along the first batch axis, which is made the longest. The host loops over the rest.
 class planned_product {
  public:
-  planned_product(const blas_session& with, const core::gemm_problem& problem) : problem_(problem) {
-    const std::span axes(problem_.batch.data(), problem_.batch_rank);
-    if (!axes.empty()) {
-      std::swap(axes[0], *std::ranges::max_element(axes, {}, &core::batch_axis::size));
-      axis_ = axes[0];
-    }
-    if (is_empty() || !multiplies()) return;
+  planned_product(const blas_session& with, const core::gemm_problem& problem)
+      : problem_(problem), axis_(problem_.lead_with_longest_axis()) {
+    if (problem_.is_empty() || !problem_.multiplies()) return;
     const auto first = as_it_lies(problem_.member(0));
     if (first && first->suits_gemm()) return;
-    if (first && axes.size() <= 1) fp8_ = fp8_product::of(with, *first);
+    if (first && problem_.batch_rank <= 1) fp8_ = fp8_product::of(with, *first);
     if (!fp8_) staged_.emplace(problem_, with.on.scratch_budget());
   }
   planned_product(const planned_product&) = delete;
@@ -37,10 +33,10 @@ class planned_product {
 
   void run(const blas_session& with, std::byte* scratch) const {
     if (problem_.report != nullptr) *problem_.report = {description()};
-    if (is_empty()) return;
+    if (problem_.is_empty()) return;
     for (std::int64_t index = 0; index < problem_.count(); index += axis_.size) {
       const core::gemm_operands first = problem_.member(index);
-      if (!multiplies()) {
+      if (!problem_.multiplies()) {
         scale(with.on, {.y = {first.c, axis_.c_step},
                         .by = {problem_.by.type, 1, problem_.by.beta},
                         .members = axis_.size,
@@ -58,13 +54,6 @@ class planned_product {
   }
 
  private:
-  [[nodiscard]] bool is_empty() const {
-    return problem_.c.rows == 0 || problem_.c.columns == 0 || problem_.count() == 0;
-  }
-  [[nodiscard]] bool multiplies() const {
-    return problem_.by.alpha != 0.0 && problem_.a.columns > 0;
-  }
-
   [[nodiscard]] std::optional<blas_product> as_it_lies(const core::gemm_operands& first) const {
     if (problem_.part) return std::nullopt;
     auto product = blas_product::of({first.a, axis_.a_step}, {first.b, axis_.b_step},
@@ -77,12 +66,12 @@ class planned_product {
   }
 
   [[nodiscard]] std::string description() const {
-    if (is_empty() || !multiplies()) return "cuda, no product";
+    if (problem_.is_empty() || !problem_.multiplies()) return "cuda, no product";
     return staged_ ? staged_->description() : (fp8_ ? "cuBLASLt" : "cuBLAS");
   }
 
   core::gemm_problem problem_;
-  core::batch_axis axis_{1, 0, 0, 0};
+  core::batch_axis axis_;
   std::unique_ptr<fp8_product> fp8_;
   std::optional<staged_product> staged_;
 };

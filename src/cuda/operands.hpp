@@ -27,10 +27,8 @@ struct basic_batch {
 using batch = basic_batch<std::byte>;
 using const_batch = basic_batch<const std::byte>;
 
-constexpr bool has_doubles(dtype type) { return part_type(type) == dtype::f64; }
-
-/// The real numbers in one element.
-constexpr std::int64_t parts_in(dtype type) { return is_complex(type) ? 2 : 1; }
+using core::has_doubles;
+using core::parts_in;
 
 /// Whether its rows are dense, and start where the widest access may.
 inline bool has_whole_packs(const core::const_matrix& m) {

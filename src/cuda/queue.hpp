@@ -13,7 +13,7 @@
 
 #include "core/backend.hpp"
 #include "core/float_mode.hpp"
-#include "core/memory.hpp"
+#include "core/scratch_layout.hpp"
 #include "cuda/gpu.hpp"
 #include "cuda/runtime.hpp"
 
@@ -83,7 +83,7 @@ class session {
   [[nodiscard]] cudaStream_t stream() const { return queue_.stream_; }
   [[nodiscard]] std::int64_t scratch_budget() const { return queue_.scratch_budget_; }
 
-  /// Aligned to `scratch_alignment`. Each request reuses the room of the last.
+  /// Aligned to 256 bytes. Each request reuses the room of the last.
   [[nodiscard]] std::byte* scratch(std::int64_t bytes) const {
     return queue_.reserve(queue_.scratch_, bytes);
   }
@@ -92,27 +92,12 @@ class session {
     return queue_.reserve(queue_.workspace_, bytes);
   }
 
-  static constexpr std::int64_t scratch_alignment = 256;
-
  private:
   const queue& queue_;
   std::scoped_lock<std::recursive_mutex> lock_;
   using_device current_;
   const pool* pool_;
   core::default_float_mode mode_;
-};
-
-/// Lays out the parts of one request for scratch.
-class scratch_layout {
- public:
-  /// Returns the offset of the new part.
-  std::int64_t add(std::int64_t bytes) {
-    return std::exchange(bytes_, bytes_ + core::round_up(bytes, session::scratch_alignment));
-  }
-  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
-
- private:
-  std::int64_t bytes_ = 0;
 };
 
 }  // namespace mezzo::cuda

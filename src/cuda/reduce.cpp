@@ -3,7 +3,7 @@
 #include <array>
 #include <numeric>
 
-#include "core/squares.hpp"
+#include "core/reductions.hpp"
 #include "cuda/operands.hpp"
 #include "cuda/operations.hpp"
 
@@ -36,34 +36,15 @@ tally tally_of(const session& on, term kind, const const_matrix& x, const const_
                          [&](const tally& a, const tally& b) { return merged(kind, a, b); });
 }
 
-std::complex<double> dot(const session& on, const const_matrix& x, const const_matrix& y,
-                         bool wide) {
-  if (is_complex(x.type) == is_complex(y.type)) {
-    const tally sum = tally_of(on, term::product, x, y, wide);
-    return {sum[0], sum[1]};
-  }
-  const const_matrix& real = is_complex(x.type) ? y : x;
-  const const_matrix& other = is_complex(x.type) ? x : y;
-  const double imag = tally_of(on, term::product, real, other.part_at(1), wide)[0];
-  return {tally_of(on, term::product, real, other.part_at(0), wide)[0],
-          other.conjugate ? -imag : imag};
-}
-
 }  // namespace
 
 std::complex<double> reduce(const session& on, const core::reduce_problem& problem) {
-  const bool wide = has_doubles(problem.sum_type);
-  std::complex<double> sum;
-  if (problem.kind == core::reduction::dot) {
-    sum = dot(on, problem.x, problem.y, wide);
-  } else if (problem.kind == core::reduction::norm) {
-    const auto [tiny, ordinary, huge] = tally_of(on, term::square, problem.x, problem.x, wide);
-    sum = core::squares{tiny, ordinary, huge}.root(core::square_ranges::of(wide));
-  } else {
-    sum = tally_of(on, term::magnitude, problem.x, problem.x, wide)[0];
-  }
-  if (wide) return sum;
-  return {mezzo::convert<float>(sum.real()), mezzo::convert<float>(sum.imag())};
+  const term kind = problem.kind == core::reduction::dot    ? term::product
+                    : problem.kind == core::reduction::norm ? term::square
+                                                            : term::magnitude;
+  return core::reduce_with(problem, [&](const const_matrix& x, const const_matrix& y) {
+    return tally_of(on, kind, x, y, has_doubles(problem.sum_type));
+  });
 }
 
 std::int64_t find(const session& on, const core::find_problem& problem) {

@@ -12,18 +12,16 @@ void sddmm(const session& on, const core::sddmm_problem& problem) {
   const std::int64_t width = given_x.columns;
   if (width == 0) return scale(on, {.y = {out}, .by = {result_type(sum_type, out.type), 1, 0}});
 
-  const dtype type = has_doubles(sum_type)          ? sum_type
-                     : given_x.type == given_y.type ? given_x.type
-                                                    : result_type(given_x.type, given_y.type);
+  const dtype type = sparse::type_to_sample(problem);
   const int pack = kernels::pack_size(size_of(part_type(type)));
-  const packed_rows x_rows(given_x, type, pack);
-  const packed_rows y_rows(given_y, type, pack);
-  scratch_layout layout;
+  const auto x_rows = in_packs(given_x, type, pack);
+  const auto y_rows = in_packs(given_y, type, pack);
+  core::scratch_layout layout;
   const auto x_at = layout.add(x_rows.room(width));
   const auto y_at = layout.add(y_rows.room(width));
   std::byte* scratch = on.scratch(layout.bytes());
-  const core::const_matrix x = x_rows.of(on, 0, width, scratch + x_at);
-  const core::const_matrix y = y_rows.of(on, 0, width, scratch + y_at);
+  const core::const_matrix x = x_rows.of(0, width, scratch + x_at, copier(on));
+  const core::const_matrix y = y_rows.of(0, width, scratch + y_at, copier(on));
 
   const std::int64_t packs = x.parts().columns / pack;
   // Eight lanes read a whole cache line. More would only add shuffles.

@@ -11,13 +11,6 @@
 namespace mezzo::cuda {
 namespace {
 
-/// B is read in its own type if a kernel can sum that.
-dtype type_to_gather(const core::spmm_problem& problem) {
-  const dtype sums = problem.by.type;
-  if (has_doubles(sums) || problem.resident->values.row_exponents.size > 0) return sums;
-  return is_complex(sums) ? complex_type(problem.b.type) : problem.b.type;
-}
-
 struct lanes {
   bool one_number;
   int pack;  ///< Numbers for each lane.
@@ -32,7 +25,7 @@ lanes lanes_for(const core::spmm_problem& problem, dtype b_type) {
   const int whole = kernels::pack_size(size_of(part_type(b_type)));
   // So few columns are not worth padding to a pack.
   const bool one_number = 2 * numbers <= whole && !is_complex(b_type) && !problem.selects() &&
-                          problem.resident->values.row_exponents.size == 0;
+                          !problem.resident->values.has_extremes();
   const int pack = one_number ? 1 : whole;
   const auto to_span =
       static_cast<int>(std::bit_width<std::uint64_t>(core::divide_up(numbers, pack) - 1));
@@ -55,9 +48,9 @@ class product {
         problem_(problem),
         plan_(problem.resident->plan),
         values_(problem.resident->values),
-        b_type_(type_to_gather(problem)),
+        b_type_(sparse::type_to_gather(problem)),
         lanes_(lanes_for(problem, b_type_)),
-        b_(problem.b, b_type_, lanes_.pack),
+        b_(in_packs(problem.b, b_type_, lanes_.pack)),
         panel_(panel_columns()) {}
 
   [[nodiscard]] std::string description() const {
@@ -67,7 +60,7 @@ class product {
   }
 
   void run() const {
-    scratch_layout layout;
+    core::scratch_layout layout;
     const auto values_at =
         layout.add(problem_.resident->sources != nullptr ? values_.stored.size : 0);
     const auto b_at = layout.add(b_.room(panel_));
@@ -81,7 +74,7 @@ class product {
       kernels::row_results out = results(first, columns);
       out.partials = scratch + partials_at;
       out.partial_winners = reinterpret_cast<std::int64_t*>(scratch + winners_at);
-      gather(values, b_.of(on_, first, columns, scratch + b_at), out);
+      gather(values, b_.of(first, columns, scratch + b_at, copier(on_)), out);
       join(out);
     }
   }
@@ -176,7 +169,7 @@ class product {
   const sparse::resident_values& values_;
   dtype b_type_;
   lanes lanes_;
-  packed_rows b_;
+  sparse::packed_rows b_;
   std::int64_t panel_;  ///< In columns.
 };
 

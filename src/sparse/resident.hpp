@@ -46,6 +46,7 @@ struct resident_values {
   /// The work that writes them, if any is still queued.
   std::shared_ptr<const core::marker> ready = nullptr;
 
+  [[nodiscard]] bool has_extremes() const { return row_exponents.size > 0; }
   [[nodiscard]] std::int64_t nbytes() const {
     return stored.nbytes() + factors.nbytes() + row_exponents.nbytes() + column_exponents.nbytes();
   }
