@@ -10,6 +10,7 @@ include(cmake/helpers.cmake)
 
 option(BUILD_SHARED_LIBS "Build shared libraries" ${PROJECT_IS_TOP_LEVEL})
 option(MEZZO_CUDA "Build the CUDA back end, if nvcc is found" ON)
+option(MEZZO_OPENCL "Build the OpenCL back end, if its headers are found" ON)
 option(MEZZO_IO "Build the file readers, if their libraries are found" ON)
 option(MEZZO_COMMAND "Build the mezzo command, if its libraries are found" ${PROJECT_IS_TOP_LEVEL})
 option(MEZZO_PYTHON "Build the Python module, as pip does" OFF)

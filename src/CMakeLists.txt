@@ -16,7 +16,7 @@ target_link_libraries(mezzo_internals INTERFACE mezzo_headers)
 target_compile_options(mezzo_internals INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math -ffp-contract=off>)
 
-# All of the core library but its GPU back ends.
+# All of the core library but its CUDA and OpenCL back ends.
 add_library(mezzo_host OBJECT
   api/array.cpp
   api/checks.cpp
@@ -26,6 +26,7 @@ add_library(mezzo_host OBJECT
   api/dense_problem.cpp
   api/devices.cpp
   api/matmul_options.cpp
+  api/opencl.cpp
   api/overlap.cpp
   api/rotations.cpp
   api/sddmm.cpp
@@ -79,6 +80,7 @@ add_library(mezzo_core $<TARGET_OBJECTS:mezzo_host>)
 target_link_libraries(mezzo_core PUBLIC mezzo_headers PRIVATE OpenMP::OpenMP_CXX)
 set_target_properties(mezzo_core PROPERTIES LINKER_LANGUAGE CXX)
 add_subdirectory(cuda)
+add_subdirectory(opencl)
 mezzo_publish(core)
 
 # Every library that was built.

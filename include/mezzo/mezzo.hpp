@@ -15,6 +15,8 @@
 #include <mezzo/io.hpp>
 #include <mezzo/iostream.hpp>
 #include <mezzo/math.hpp>
+#include <mezzo/opencl.hpp>
+#include <mezzo/opencl/buffer.hpp>
 #include <mezzo/runtime.hpp>
 #include <mezzo/small_float.hpp>
 #include <mezzo/sparse.hpp>

@@ -8,6 +8,7 @@
 #include "core/scopes.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/platform.hpp"
+#include "opencl/platform.hpp"
 
 namespace mezzo {
 namespace {
@@ -19,7 +20,8 @@ struct registration {
 };
 
 constexpr std::array kinds{registration{device_kind::cpu, "cpu", cpu::platform},
-                           registration{device_kind::cuda, "cuda", cuda::platform}};
+                           registration{device_kind::cuda, "cuda", cuda::platform},
+                           registration{device_kind::opencl, "opencl", opencl::platform}};
 
 const registration& registered(device_kind kind) {
   const auto* found = std::ranges::find(kinds, kind, &registration::kind);

@@ -128,7 +128,10 @@ void swap(const view& x, const view& y) {
     return;
   }
   check_partners("swap", x, y);
-  const core::backend& backend = api::backend_for(y.device());
+  const bool moves_bits = x.dtype() == y.dtype() && x.is_conjugated() == y.is_conjugated();
+  const core::backend& backend =
+      moves_bits ? api::backend_for(y.device())
+                 : api::backend_for("swap", y.device(), api::sum_type(x.dtype(), y.dtype()));
   api::for_each_matrix(x, y, [&](const auto& first, const auto& second, const auto& /*where*/) {
     backend.swap({first, second});
   });

@@ -1,12 +1,19 @@
 // Shares out a device's scratch memory.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <utility>
 
 #include "core/memory.hpp"
 
 namespace mezzo::core {
+
+/// What to allocate for so many bytes of scratch. It rises in steps of an eighth or more, so that
+/// slowly growing requests seldom allocate.
+constexpr std::int64_t room_to_grow(std::int64_t bytes) {
+  return round_up(bytes, static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(bytes) / 8) + 1);
+}
 
 class scratch_layout {
  public:

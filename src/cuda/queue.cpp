@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 
 #include "core/fail.hpp"
 #include "core/scopes.hpp"
@@ -138,10 +137,8 @@ std::byte* queue::reserve(reused& room, std::int64_t bytes) const {
   if (bytes > room.bytes) {
     if (room.in_a_graph) kept_for_graphs_.push_back(room.memory);
     room = {};
-    // In steps of an eighth or more, so that slowly growing requests seldom allocate.
-    const auto step = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(bytes) / 8) + 1;
-    room.memory = allocate(core::round_up(bytes, step));
-    room.bytes = core::round_up(bytes, step);
+    room.memory = allocate(core::room_to_grow(bytes));
+    room.bytes = core::room_to_grow(bytes);
   }
   room.in_a_graph = room.in_a_graph || capturing();
   return room.memory.get();

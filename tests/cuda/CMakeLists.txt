@@ -28,6 +28,7 @@ add_library(mezzo_emulated STATIC
   ${kernels}
   $<TARGET_OBJECTS:mezzo_cuda_host>
   $<TARGET_OBJECTS:mezzo_host>
+  $<TARGET_OBJECTS:mezzo_opencl>
   emulator/cublas.cpp
   emulator/gemm.cpp
   emulator/memory.cpp
@@ -35,7 +36,7 @@ add_library(mezzo_emulated STATIC
   emulator/threads.cpp)
 target_link_libraries(mezzo_emulated
   PUBLIC mezzo_internals cuda_headers
-  PRIVATE Boost::context OpenMP::OpenMP_CXX)
+  PRIVATE Boost::context OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
 add_executable(emulated_conformance)
 target_link_libraries(emulated_conformance PRIVATE

@@ -1,0 +1,30 @@
+// Gives each buffer a range of addresses that no host memory has. A view of one is then a pointer
+// and strides like any other, and the API's checks of overlap hold for it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "opencl/loader.hpp"
+
+namespace mezzo::opencl {
+
+inline constexpr std::int64_t addresses_per_buffer = std::int64_t{1} << 40;
+
+/// A byte of a buffer that is not a sub-buffer.
+struct place {
+  cl_mem buffer;
+  std::int64_t offset;
+  std::int64_t buffer_bytes;
+  cl_context context;
+  bool read_only;
+};
+
+/// Where it starts, for as long as it exists. A sub-buffer lies within its parent.
+std::byte* address_of(cl_mem buffer);
+
+/// Nothing, if no buffer has the address.
+std::optional<place> place_of(std::uintptr_t address);
+
+}  // namespace mezzo::opencl

@@ -1,0 +1,68 @@
+// Work on each element by itself: the BLAS's updates, and the copies that products need.
+#include <cstddef>
+#include <type_traits>
+
+#include "opencl/operands.hpp"
+#include "opencl/operations.hpp"
+
+namespace mezzo::opencl {
+namespace {
+
+/// Makes the rows of both run as y's memory does.
+template <class X>
+void follow_memory(X& x, core::matrix& y) {
+  if (!y.runs_down() || x.columns != y.columns) return;
+  x = x.transposed();
+  y = y.transposed();
+}
+
+void run_update(const session& on, const char* name, core::update_problem problem) {
+  auto& [x, y, by] = problem;
+  follow_memory(x, y);
+  const bool wide = has_doubles(by.type);
+  const walk over(on.device(), y, on.device().lanes(wide));
+  on.run(on.find({"elementwise.cl", wide}, name), over.items, {start_of(x), y.data},
+         kernels::update_arguments{over.size, operand_of(x, is_complex(y.type)),
+                                   x.columns * parts_in(y.type), destination_of(y, by)});
+}
+
+/// Copies the bits of x, or exchanges them if it is writable.
+template <class Byte>
+void move(const session& on, core::basic_matrix<Byte> x, core::matrix y) {
+  follow_memory(x, y);
+  const walk over(on.device(), y, 16);
+  on.run(on.find({"move.cl"}, "move"), over.items, {x.data, y.data},
+         kernels::move_arguments{over.size, operand_of(x), operand_of(y), !std::is_const_v<Byte>});
+}
+
+void mix(const session& on, core::rotate_problem problem, bool only_exchange) {
+  auto& [x, y, sum_type, by] = problem;
+  follow_memory(x, y);
+  const bool wide = has_doubles(sum_type);
+  const walk over(on.device(), y, on.device().lanes(wide));
+  kernels::rotate_arguments with{over.size, operand_of(x), operand_of(y), {}, only_exchange};
+  for (std::size_t i = 0; i < by.size(); ++i) with.by[i] = factor_of(by[i], sum_type);
+  on.run(on.find({"elementwise.cl", wide}, "mix_rows"), over.items, {x.data, y.data}, with);
+}
+
+}  // namespace
+
+void update(const session& on, const core::update_problem& problem) {
+  run_update(on, "update", problem);
+}
+
+void copy(const session& on, const core::const_matrix& x, const core::matrix& y) {
+  if (has_same_bits(x, y)) return move(on, x, y);
+  const bool wide = has_doubles(x.type) || has_doubles(y.type);
+  run_update(on, "copy", {x, y, {wide ? dtype::f64 : dtype::f32, 1, 0}});
+}
+
+void rotate(const session& on, const core::rotate_problem& problem) { mix(on, problem, false); }
+
+void exchange(const session& on, const core::swap_problem& problem) {
+  const auto& [x, y] = problem;
+  if (has_same_bits(x, y)) return move(on, x, y);
+  mix(on, {x, y, result_type(x.type, y.type), {}}, true);
+}
+
+}  // namespace mezzo::opencl

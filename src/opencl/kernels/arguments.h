@@ -1,0 +1,168 @@
+// What the host passes to the kernels. It is read as C++ and as OpenCL C, and every member has 64
+// bits, so that both lay it out alike. Steps are in bytes. A *number* is a real element, or one
+// part of a complex one.
+
+typedef struct {
+  i64 member_step;
+  i64 row_step;
+  i64 pair_step;  ///< From a number to the next but one.
+  i64 odd_step;   ///< From an even number to the next.
+  i64 part;       ///< The dtype of the numbers.
+  i64 bytes;      ///< Of each.
+  i64 dense;
+  i64 conjugate;
+  i64 lacks_imaginary;  ///< It is real, but is read as pairs.
+} operand;
+
+/// The bits of two floats, doubles or ints, as the kernel sums.
+typedef struct {
+  u64 re;
+  u64 im;
+} factor;
+
+/// y = alpha * value + beta * y.
+typedef struct {
+  operand y;
+  factor alpha;
+  factor beta;
+  i64 reads;
+} destination;
+
+/// Each work-item takes `share` steps along the rows, one row after another.
+typedef struct {
+  i64 rows;
+  i64 numbers;
+  i64 share;
+} extent;
+
+typedef struct {
+  extent size;
+  operand x;
+  i64 x_numbers;  ///< Any further ones are zero.
+  destination to;
+} update_arguments;
+
+typedef struct {
+  extent size;
+  operand x;
+  operand y;
+  factor by[4];
+  i64 only_exchange;
+} rotate_arguments;
+
+/// The first four are mezzo::specials.
+enum { as_ieee, as_nan_only, as_unsigned_zero, as_finite, as_integer, as_boolean };
+
+typedef struct {
+  i64 encoding;
+  i64 fraction_bits;
+  i64 bias;
+  u64 sign_bit;  ///< Zero for an unsigned integer.
+  u64 largest;   ///< The bits of the largest finite value.
+} format;
+
+enum { to_nearest_even, to_nearest_away, to_zero, to_above, to_below, to_either };
+
+typedef struct {
+  extent size;
+  operand x;
+  operand y;
+  format from;
+  format to;
+  i64 rounding;
+  i64 saturate;
+  u64 seed;
+  i64 in_pairs;
+  i64 first_position;
+  i64 row_positions;
+  i64 column_positions;
+} convert_arguments;
+
+typedef struct {
+  extent size;
+  operand x;
+  operand y;
+  i64 exchange;
+} move_arguments;
+
+typedef struct {
+  extent size;
+  i64 bytes;
+} permute_arguments;
+
+enum { of_products, of_squares, of_magnitudes, of_largest, of_smallest };
+
+typedef struct {
+  operand x;
+  operand y;
+  i64 numbers;
+  i64 steps;  ///< Vectors for each work-item.
+  i64 kind;
+  i64 in_pairs;
+  factor limits;  ///< Of core::square_ranges, `least` and `most`.
+  factor scales;  ///< And `up` and `down`.
+} reduce_arguments;
+
+/// How the rows of a sparse product are finished.
+typedef struct {
+  destination to;
+  i64 numbers;
+  i64 selects;
+  i64 negates;  ///< For min, which is the max of the negated terms.
+  i64 averages;
+  i64 in_order;
+  i64 partial_step;  ///< In numbers.
+  i64 has_winners;
+  i64 winners_row_step;
+  i64 winners_column_step;
+} row_results;
+
+/// Each work-item takes `share` runs, for one tile of columns.
+typedef struct {
+  i64 runs;
+  i64 share;
+  i64 tiles;
+  operand values;
+  i64 value_numbers;
+  i64 has_factors;
+  i64 conjugate_values;
+  i64 b_row_step;
+  i64 prefetches;
+  row_results out;
+} gather_arguments;
+
+/// The rows of `size` are the joins.
+typedef struct {
+  extent size;
+  i64 slots_apart;
+  row_results out;
+} join_arguments;
+
+typedef struct {
+  i64 runs;
+  i64 share;
+  i64 x_step;
+  i64 y_step;
+  i64 numbers;  ///< Whole vectors.
+  i64 part;
+  i64 in_pairs;
+  operand out;  ///< One row.
+  i64 out_parts;
+} sample_arguments;
+
+/// C's rows have `numbers`, and A's `depth`. An operand that is `turned` is given as its transpose.
+typedef struct {
+  operand a;
+  operand b;
+  destination to;
+  i64 members;
+  i64 rows;
+  i64 numbers;
+  i64 depth;
+  i64 a_turned;
+  i64 b_turned;
+  i64 complex_a;
+  i64 complex_c;
+  i64 triangle;  ///< -1 for the lower one, 1 for the upper one, and otherwise 0.
+  i64 real_diagonal;
+} gemm_arguments;

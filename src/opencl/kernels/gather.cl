@@ -1,0 +1,220 @@
+// Sparse × dense. A work-item takes some runs, for a tile of up to VECTORS vectors. The host
+// defines
+//   STORED    the dtype of B's numbers, each of STORED_BYTES
+//   PARTS     the numbers in each of A's values
+//   SELECTS   whether a row gives its largest term, not its sum
+//   EXTREMES  whether the scales come as exponents, which may be beyond the range of a real
+//   TWO_FROM and FOUR_FROM, of the reproducible order
+
+#if defined(__x86_64__) || defined(__aarch64__)  // On these, PoCL's `prefetch` does nothing.
+#define ask_for(p) __builtin_prefetch((const void*)(size_t)(p), 0, 3)
+#else
+#define ask_for(p) prefetch(p, 1)
+#endif
+
+typedef struct {
+  const global uint* columns;
+  const global uchar* values;
+  const global uchar* factors;
+  const global short* row_exponents;
+  const global short* column_exponents;
+} sparse_operand;
+
+/// LANES entries. Their elements of B are to be multiplied by 2^excess.
+typedef struct {
+  real values[PARTS * LANES];
+  int excess[LANES];
+} weights;
+
+/// Gives an entry as much of the exponent as it can hold, and returns the rest.
+OUTLINE int apply_exponent(real* value, int exponent) {
+  const exact size = exactly(fmax(fabs(value[0]), fabs(value[PARTS - 1])));
+  int excess = 0;
+  if (!size.is_nan && !size.is_infinite && size.significand != 0) {
+    const int total = size.exponent + top_bit(size.significand) + exponent;
+    const int most = (int)format_of_real().bias;
+    excess = total - clamp(total, 1 - most, most);
+  }
+  for (int p = 0; p < PARTS; ++p) value[p] = shifted(value[p], exponent - excess);
+  return excess;
+}
+
+OUTLINE reals all_shifted(reals x, int exponent) {
+  real each[LANES];
+  N(vstore)(x, 0, each);
+  for (int i = 0; i < LANES; ++i) each[i] = shifted(each[i], exponent);
+  return N(vload)(0, each);
+}
+
+/// Only the first `count` are wanted.
+INLINE void weigh(const sparse_operand* a, const gather_arguments* with, uint row, long first,
+                  int count, weights* w) {
+  for (int p = 0; p < PARTS; ++p) {
+    const reals values =
+        load(a->values, &with->values, first * PARTS + p * LANES, with->value_numbers);
+    N(vstore)(SELECTS && with->out.negates ? -values : values, p, w->values);
+  }
+  if (!EXTREMES && !with->has_factors) return;
+  for (int e = 0; e < count; ++e) {
+#if EXTREMES
+    w->excess[e] = apply_exponent(
+        w->values + e * PARTS, a->row_exponents[row] + a->column_exponents[a->columns[first + e]]);
+#else
+    const real scale = as_float((uint)a->factors[first + e] << 23);
+    for (int p = 0; p < PARTS; ++p) w->values[e * PARTS + p] *= scale;
+#endif
+  }
+}
+
+/// Takes every `teams`th entry from `team` on, for so many vectors, which must be a constant.
+/// Meanwhile it asks for the rows of B that the run `later` will need.
+INLINE void take_terms(const int vectors, const sparse_operand* a, const global uchar* b,
+                       const gather_arguments* with, run now, run later, int team, int teams,
+                       reals* totals, wholes* winners) {
+  reals sums[VECTORS];
+  reals of_imaginary[VECTORS];
+  wholes best[VECTORS];
+#pragma unroll
+  for (int v = 0; v < vectors; ++v) {
+    sums[v] = SELECTS ? -INFINITY : 0;
+    of_imaginary[v] = 0;
+    best[v] = 0;
+  }
+  const global uint* columns = a->columns + first_of(now);
+  const global uint* later_columns = a->columns + first_of(later);
+  for (int done = 0; done < length_of(now); done += LANES) {
+    const int count = lanes_in(length_of(now) - done);
+    weights w;
+    weigh(a, with, now.row, first_of(now) + done, count, &w);
+    for (int e = team; e < count; e += teams) {
+      if (done + e < length_of(later)) {
+        const global uchar* wanted = b + later_columns[done + e] * with->b_row_step;
+#pragma unroll
+        for (int i = 0; i < vectors * LANES * STORED_BYTES; i += 64) ask_for(wanted + i);
+      }
+      const global uchar* row = b + columns[done + e] * with->b_row_step;
+      const reals value = w.values[e * PARTS];
+#pragma unroll
+      for (int v = 0; v < vectors; ++v) {
+        reals x = load_dense(row, STORED, v * LANES);
+        if (EXTREMES && w.excess[e] != 0) x = all_shifted(x, w.excess[e]);
+#if SELECTS
+        const wholes better = beats(value * x, sums[v]);
+        sums[v] = better ? value * x : sums[v];
+        best[v] = better ? (wholes)(done + e) : best[v];
+#else
+        sums[v] = multiply_add(value, x, sums[v]);
+#endif
+#if PARTS == 2
+        of_imaginary[v] = multiply_add((reals)w.values[2 * e + 1], x, of_imaginary[v]);
+#endif
+      }
+    }
+  }
+#pragma unroll
+  for (int v = 0; v < vectors; ++v) {
+    const reals turned = times_i(of_imaginary[v]);
+    totals[v] = PARTS == 1 ? sums[v] : sums[v] + (with->conjugate_values ? -turned : turned);
+    if (SELECTS) winners[v] = best[v];
+  }
+}
+
+/// Leaves the totals in totals[0]. `vectors` is a power of two.
+INLINE void take_run(int vectors, const sparse_operand* a, const global uchar* b,
+                     const gather_arguments* with, run now, run later, reals totals[4][VECTORS],
+                     wholes* winners) {
+  const int length = SELECTS || !with->out.in_order ? 0 : length_of(now);
+  const int teams = length >= FOUR_FROM ? 4 : length >= TWO_FROM ? 2 : 1;
+  for (int team = 0; team < teams; ++team) {
+#define TAKE(n) take_terms(n, a, b, with, now, later, team, teams, totals[team], winners)
+    switch (vectors) {
+#if VECTORS >= 8
+      case 8: TAKE(8); break;
+#endif
+#if VECTORS >= 4
+      case 4: TAKE(4); break;
+#endif
+#if VECTORS >= 2
+      case 2: TAKE(2); break;
+#endif
+      default: TAKE(1);
+    }
+  }
+  for (int v = 0; teams > 1 && v < vectors; ++v) {
+    totals[0][v] += totals[1][v];
+    if (teams == 4) totals[0][v] += totals[2][v] + totals[3][v];
+  }
+}
+
+typedef struct {
+  global uchar* c;
+  global uchar* winners;
+  global real* partials;
+  global long* partial_winners;
+} results;
+
+INLINE void write_run(const results* to, const row_results* out, run r, long first, int begin,
+                      int end, reals totals, wholes winners) {
+  const long partial = r.slot * out->partial_step + first;
+  if (r.slot == WHOLE_ROW) {
+    write_row(to->c, out, r.row, length_of(r), first, begin, end, totals);
+  } else if (begin == 0) {
+    N(vstore)(totals, 0, to->partials + partial);
+  } else {
+    real each[LANES];
+    N(vstore)(totals, 0, each);
+    for (int i = begin; i < end; ++i) to->partials[partial + i] = each[i];
+  }
+  if (!SELECTS || !out->has_winners) return;
+  whole terms[LANES];
+  N(vstore)(winners, 0, terms);
+  for (int i = begin; i < end; ++i) {
+    global long* place = r.slot == WHOLE_ROW ? winner_of(to->winners, out, r.row, first + i)
+                                             : to->partial_winners + partial + i;
+    *place = length_of(r) > 0 ? first_of(r) + terms[i] : -1;
+  }
+}
+
+/// A last vector that is not whole is moved back to end with the row. If the rows are shorter than
+/// one vector, it is read from the start of each, and there must be room after the last.
+KERNEL gather(ADDRESS(runs), ADDRESS(columns), ADDRESS(values), ADDRESS(factors),
+              ADDRESS(row_exponents), ADDRESS(column_exponents), ADDRESS(b), ADDRESS(c),
+              ADDRESS(winners), ADDRESS(partials), ADDRESS(partial_winners),
+              const gather_arguments with) {
+  const global run* runs = (const global run*)AT(runs);
+  const sparse_operand a = {(const global uint*)AT(columns), AT(values), AT(factors),
+                            (const global short*)AT(row_exponents),
+                            (const global short*)AT(column_exponents)};
+  const results to = {AT(c), AT(winners), (global real*)AT(partials),
+                      (global long*)AT(partial_winners)};
+  const long numbers = with.out.numbers;
+  const long tile = get_global_id(0) % with.tiles * (VECTORS * LANES);
+  const long tile_end = min(tile + VECTORS * LANES, numbers);
+  const long first_run = get_global_id(0) / with.tiles * with.share;
+  const long end_run = min(first_run + with.share, with.runs);
+  for (long done = tile; done < tile_end;) {
+    const long whole_vectors = (tile_end - done) / LANES;
+    const int vectors = whole_vectors >= 8   ? 8
+                        : whole_vectors >= 4 ? 4
+                        : whole_vectors >= 2 ? 2
+                                             : 1;
+    const long first = min(done, max(numbers - LANES, 0L));
+    const int end = lanes_in(numbers - first);
+    for (long r = first_run; r < end_run; ++r) {
+      const run now = runs[r];
+      // Neighbours have similar lengths, so this one is some sixteen entries ahead or more.
+      const long ahead = r + (length_of(now) >= 16 ? 1 : length_of(now) >= 4 ? 4 : 8);
+      run later = {0};
+      if (GROUP == 1 && with.prefetches && ahead < with.runs) later = runs[ahead];
+      reals totals[4][VECTORS];
+      wholes winners[VECTORS];
+      take_run(vectors, &a, AT(b) + first * STORED_BYTES, &with, now, later, totals, winners);
+#pragma unroll 1
+      for (int v = 0; v < vectors; ++v) {
+        write_run(&to, &with.out, now, first + v * LANES, done - first, end, totals[0][v],
+                  SELECTS ? winners[v] : (wholes)0);
+      }
+    }
+    done += vectors * LANES;
+  }
+}

@@ -1,0 +1,40 @@
+// The runs of a sparse matrix, and the writing of a product's finished rows.
+
+/// As sparse::run.
+typedef struct {
+  ulong span;
+  uint row;
+  uint slot;
+} run;
+
+#define WHOLE_ROW 0xffffffffu
+
+INLINE long first_of(run r) { return (long)(r.span >> 8); }
+INLINE int length_of(run r) { return (int)(r.span & 0xff); }
+
+/// Whether a later term replaces the best so far. A NaN wins, and then stays.
+INLINE wholes beats(reals later, reals best) { return ~(later <= best) & best == best; }
+
+INLINE reals mean_of(reals total, uint length, bool exactly_rounded) {
+  if (DIVIDES || WIDE || !exactly_rounded) return total / (real)length;
+  real each[LANES];
+  N(vstore)(total, 0, each);
+  for (int i = 0; i < LANES; ++i) each[i] = quotient(each[i], length);
+  return N(vload)(0, each);
+}
+
+/// Turns the totals of a row's terms into its result, for the lanes from `begin` to `end`.
+INLINE void write_row(global uchar* c, const row_results* out, uint row, uint length, long first,
+                      int begin, int end, reals totals) {
+  if (out->selects) {
+    totals = length == 0 ? (reals)0 : out->negates ? -totals : totals;
+  } else if (out->averages && length > 0) {
+    totals = mean_of(totals, length, out->in_order);
+  }
+  deliver(c + row * out->to.y.row_step, &out->to, first, begin, end, totals);
+}
+
+INLINE global long* winner_of(global uchar* winners, const row_results* out, uint row,
+                              long column) {
+  return (global long*)(winners + row * out->winners_row_step + column * out->winners_column_step);
+}

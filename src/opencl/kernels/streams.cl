@@ -1,0 +1,77 @@
+// Real dense products in which A has only a few rows. Each row reads B once, in the order that it
+// lies in memory. The host defines STRIP.
+
+typedef struct {
+  const global uchar* a;
+  const global uchar* b;
+  global uchar* c;
+  long first;
+} task;
+
+/// One row of C has a task for each `width` columns.
+INLINE task task_of(long index, int width, const global uchar* a, const global uchar* b,
+                    global uchar* c, const gemm_arguments* with) {
+  const long across = divide_up(with->numbers, width);
+  const long row = index % with->rows;
+  const long member = index / with->rows / across;
+  const task result = {
+      a + member * with->a.member_step + row * with->a.row_step, b + member * with->b.member_step,
+      c + member * with->to.y.member_step + row * with->to.y.row_step,
+      member < with->members ? index / with->rows % across * width : with->numbers};
+  return result;
+}
+
+/// B is turned. A work-group takes LANES of its columns, four at a time.
+KERNEL dots(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
+  const task own = task_of(get_group_id(0), LANES, AT(a), AT(b), AT(c), &with);
+  const int count = lanes_in(with.numbers - own.first);
+  real results[LANES] = {0};
+  for (int j = 0; j < count; j += 4) {
+    const global uchar* columns[4];
+    reals sums[4];
+#pragma unroll
+    for (int e = 0; e < 4; ++e) {
+      columns[e] = own.b + (own.first + min(j + e, count - 1)) * with.b.row_step;
+      sums[e] = 0;
+    }
+    for (long p = get_local_id(0) * LANES; p < with.depth; p += GROUP * LANES) {
+      const reals x = load(own.a, &with.a, p, with.depth);
+#pragma unroll
+      for (int e = 0; e < 4; ++e) {
+        sums[e] = multiply_add(x, load(columns[e], &with.b, p, with.depth), sums[e]);
+      }
+    }
+#pragma unroll
+    for (int e = 0; e < 4; ++e) results[j + e] = sum_of_lanes(sums[e]);
+  }
+  local reals of_items[GROUP];
+  of_items[get_local_id(0)] = N(vload)(0, results);
+  meet();
+  if (get_local_id(0) != 0) return;
+  reals total = of_items[0];
+  for (int item = 1; item < GROUP; ++item) total += of_items[item];
+  deliver(own.c, &with.to, own.first, 0, count, total);
+}
+
+/// A work-item takes STRIP vectors of each row of B.
+KERNEL strips(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
+  const task own = task_of(get_global_id(0), STRIP * LANES, AT(a), AT(b), AT(c), &with);
+  const int vectors = min(divide_up(with.numbers - own.first, LANES), (long)STRIP);
+  reals sums[STRIP];
+  for (int v = 0; v < vectors; ++v) sums[v] = 0;
+  for (long done = 0; vectors > 0 && done < with.depth; done += LANES) {
+    real weights[LANES];
+    N(vstore)(load(own.a, &with.a, done, with.depth), 0, weights);
+    for (int p = 0; p < lanes_in(with.depth - done); ++p) {
+      const global uchar* row = own.b + (done + p) * with.b.row_step;
+      for (int v = 0; v < vectors; ++v) {
+        sums[v] = multiply_add((reals)weights[p],
+                               load(row, &with.b, own.first + v * LANES, with.numbers), sums[v]);
+      }
+    }
+  }
+  for (int v = 0; v < vectors; ++v) {
+    const long first = own.first + v * LANES;
+    deliver(own.c, &with.to, first, 0, lanes_in(with.numbers - first), sums[v]);
+  }
+}

@@ -1,0 +1,33 @@
+// The back end's operations. The products and reductions are each in the file of their name, and
+// the rest are in elementwise.cpp and convert.cpp.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <span>
+
+#include "core/backend.hpp"
+#include "opencl/queue.hpp"
+
+namespace mezzo::opencl {
+
+void spmm(const session& on, const core::spmm_problem& problem);
+void sddmm(const session& on, const core::sddmm_problem& problem);
+void gemm(const session& on, std::span<const core::gemm_problem> problems);
+std::complex<double> reduce(const session& on, const core::reduce_problem& problem);
+std::int64_t find(const session& on, const core::find_problem& problem);
+
+void update(const session& on, const core::update_problem& problem);
+void rotate(const session& on, const core::rotate_problem& problem);
+void exchange(const session& on, const core::swap_problem& problem);
+void convert(const session& on, const core::convert_problem& problem);
+
+/// Between product types, rounding to nearest. Columns that x lacks are zero.
+void copy(const session& on, const core::const_matrix& x, const core::matrix& y);
+
+/// For packed_rows.
+inline auto copier(const session& on) {
+  return [&on](const core::const_matrix& from, const core::matrix& to) { copy(on, from, to); };
+}
+
+}  // namespace mezzo::opencl

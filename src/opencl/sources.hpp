@@ -1,0 +1,11 @@
+// The kernels' files, which the build embeds.
+#pragma once
+
+#include <string_view>
+
+namespace mezzo::opencl {
+
+/// The text of a file in kernels/, or of narrow.h. It is followed by a zero.
+std::string_view source(std::string_view name);
+
+}  // namespace mezzo::opencl

@@ -1,0 +1,202 @@
+// Sparse × dense, in panels of columns that fit the scratch memory. The order of a sum depends on
+// the pattern alone.
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "opencl/operands.hpp"
+#include "opencl/operations.hpp"
+#include "sparse/operands.hpp"
+#include "sparse/plan.hpp"
+
+namespace mezzo::opencl {
+namespace {
+
+class product {
+ public:
+  product(const session& on, const core::spmm_problem& problem)
+      : on_(on),
+        problem_(problem),
+        plan_(problem.resident->plan),
+        values_(problem.resident->values),
+        b_type_(sparse::type_to_gather(problem)),
+        wide_(has_doubles(problem.by.type)),
+        lanes_(on.device().lanes(wide_)),
+        vectors_(on.device().is_cpu ? 8 : 1),
+        panel_(panel_columns()) {}
+
+  [[nodiscard]] std::string description() const {
+    return core::concat("opencl ", b_type_, " gather, ", part_type(problem_.by.type), " sums",
+                        b_rows(panel_).room(1) > 0 ? ", packed" : "",
+                        prefetches() ? ", prefetching" : "",
+                        panel_ < problem_.c.columns ? ", in panels" : "");
+  }
+
+  void run() const {
+    const kernel& gatherer = on_.find(gather_recipe(), "gather");
+    const kernel* joiner =
+        plan_.passes.empty()
+            ? nullptr
+            : &on_.find({"join.cl", wide_, {{"FAN_IN", sparse::join::fan_in}}}, "join");
+    const std::int64_t last = problem_.c.columns % panel_;
+    core::scratch_layout layout;
+    const auto values_at =
+        layout.add(problem_.resident->sources != nullptr ? values_.stored.size : 0);
+    const auto b_at = layout.add(std::max(b_room(panel_), b_room(last)));
+    const auto partials_at = layout.add(partial_numbers(panel_) * sum_bytes());
+    const auto winners_at = layout.add(partial_numbers(panel_) * winner_bytes());
+    std::byte* scratch = on_.scratch(layout.bytes());
+
+    const std::byte* values = values_in_order(scratch + values_at);
+    for (std::int64_t first = 0; first < problem_.c.columns; first += panel_) {
+      const std::int64_t columns = std::min(panel_, problem_.c.columns - first);
+      const results out{layout_of(first, columns), problem_.c.at(0, first),
+                        problem_.winners ? problem_.winners->at(0, first) : nullptr,
+                        scratch + partials_at, scratch + winners_at};
+      gather(gatherer, values, b_rows(columns).of(first, columns, scratch + b_at, copier(on_)),
+             out);
+      if (joiner != nullptr) join(*joiner, out);
+    }
+  }
+
+ private:
+  struct results {
+    kernels::row_results layout;
+    std::byte* c;
+    std::byte* winners;
+    std::byte* partials;
+    std::byte* partial_winners;
+  };
+
+  [[nodiscard]] std::int64_t sum_bytes() const { return size_of(part_type(problem_.by.type)); }
+  [[nodiscard]] std::int64_t winner_bytes() const { return problem_.winners ? 8 : 0; }
+
+  [[nodiscard]] std::int64_t partial_step(std::int64_t columns) const {
+    return core::round_up(columns * parts_in(b_type_), lanes_);
+  }
+  [[nodiscard]] std::int64_t partial_numbers(std::int64_t columns) const {
+    return plan_.slots * partial_step(columns);
+  }
+
+  /// Rows that are shorter than a vector are read beyond their end, and so from a copy.
+  [[nodiscard]] sparse::packed_rows b_rows(std::int64_t columns) const {
+    return {problem_.b, b_type_, parts_in(b_type_), columns * parts_in(b_type_) >= lanes_};
+  }
+  [[nodiscard]] std::int64_t b_room(std::int64_t columns) const {
+    const std::int64_t bytes = b_rows(columns).room(columns);
+    return bytes == 0 ? 0 : bytes + (lanes_ * size_of(b_type_));
+  }
+
+  /// As many vectors as the scratch holds, and at least one.
+  [[nodiscard]] std::int64_t panel_columns() const {
+    const std::int64_t unit = lanes_ / parts_in(b_type_);
+    const std::int64_t bytes =
+        b_room(unit) + (partial_numbers(unit) * (sum_bytes() + winner_bytes()));
+    if (bytes == 0) return problem_.c.columns;
+    return std::min(problem_.c.columns,
+                    std::max<std::int64_t>(on_.scratch_budget() / bytes, 1) * unit);
+  }
+
+  /// If B's rows are wanted in no order, and are too many for a core's own cache.
+  [[nodiscard]] bool prefetches() const {
+    constexpr std::int64_t private_cache = 512 << 10;
+    return on_.device().is_cpu && problem_.a.scatter > 0.05 &&
+           problem_.b.rows * panel_ * size_of(b_type_) > private_cache;
+  }
+
+  [[nodiscard]] recipe gather_recipe() const {
+    const dtype stored = part_type(b_type_);
+    return {"gather.cl",
+            wide_,
+            {{"VECTORS", vectors_},
+             {"STORED", static_cast<std::int64_t>(stored)},
+             {"STORED_BYTES", size_of(stored)},
+             {"PARTS", parts_in(values_.type)},
+             {"SELECTS", problem_.selects()},
+             {"EXTREMES", values_.has_extremes()},
+             {"TWO_FROM", sparse::reproducible_order.two_from},
+             {"FOUR_FROM", sparse::reproducible_order.four_from}}};
+  }
+
+  const std::byte* values_in_order(std::byte* room) const {
+    const auto* sources = problem_.resident->sources;
+    if (sources == nullptr || sources->size == 0) return values_.stored.data();
+    const walk over(on_.device(), sources->size, parts_in(values_.type), 2);
+    on_.run(on_.find({"move.cl"}, "permute"), over.items,
+            {values_.stored.data(), sources->data(), room},
+            kernels::permute_arguments{over.size, size_of(part_type(values_.type))});
+    return room;
+  }
+
+  [[nodiscard]] kernels::row_results layout_of(std::int64_t first, std::int64_t columns) const {
+    const auto& winners = problem_.winners;
+    return {.to = destination_of(problem_.c.column_range(first, columns), problem_.by),
+            .numbers = columns * parts_in(b_type_),
+            .selects = problem_.selects(),
+            .negates = problem_.reduce == aggregation::min,
+            .averages = problem_.reduce == aggregation::mean,
+            .in_order = problem_.reproducible,
+            .partial_step = partial_step(columns),
+            .has_winners = winners.has_value(),
+            .winners_row_step = winners ? winners->row_step : 0,
+            .winners_column_step = winners ? winners->column_step : 0};
+  }
+
+  void gather(const kernel& gatherer, const std::byte* values, const core::const_matrix& b,
+              const results& out) const {
+    const std::int64_t tiles = core::divide_up(out.layout.numbers, vectors_ * lanes_);
+    const std::int64_t share = on_.device().share_of(plan_.runs.size, 16);
+    const std::int64_t numbers = problem_.a.entries * parts_in(values_.type);
+    on_.run(gatherer, core::divide_up(plan_.runs.size, share) * tiles,
+            {plan_.runs.data(), plan_.column_indices.data(), values, values_.factors.data(),
+             values_.row_exponents.data(), values_.column_exponents.data(), start_of(b), out.c,
+             out.winners, out.partials, out.partial_winners},
+            kernels::gather_arguments{.runs = plan_.runs.size,
+                                      .share = share,
+                                      .tiles = tiles,
+                                      .values = operand_of(core::const_matrix::dense(
+                                          values, part_type(values_.type), 1, numbers)),
+                                      .value_numbers = numbers,
+                                      .has_factors = values_.factors.size > 0,
+                                      .conjugate_values = problem_.conjugate_a,
+                                      .b_row_step = b.row_step,
+                                      .prefetches = prefetches(),
+                                      .out = out.layout});
+  }
+
+  void join(const kernel& joiner, const results& out) const {
+    std::int64_t apart = 1;
+    for (const sparse::resident<sparse::join>& pass : plan_.passes) {
+      const walk over(on_.device(), pass.size, out.layout.numbers, lanes_);
+      on_.run(joiner, over.items,
+              {pass.data(), out.c, out.winners, out.partials, out.partial_winners},
+              kernels::join_arguments{over.size, apart, out.layout});
+      apart *= sparse::join::fan_in;
+    }
+  }
+
+  const session& on_;
+  const core::spmm_problem& problem_;
+  const sparse::resident_plan& plan_;
+  const sparse::resident_values& values_;
+  dtype b_type_;
+  bool wide_;
+  std::int64_t lanes_;
+  std::int64_t vectors_;  ///< Of each row, that a work-item takes.
+  std::int64_t panel_;    ///< In columns.
+};
+
+}  // namespace
+
+void spmm(const session& on, const core::spmm_problem& problem) {
+  const core::matrix& c = problem.c;
+  if (c.rows == 0 || c.columns == 0 || problem.by.alpha == 0.0) {
+    if (problem.report != nullptr) *problem.report = {"opencl, no product"};
+    if (problem.by.beta != 0.0) return update(on, {c, c, {problem.by.type, problem.by.beta, 0}});
+    return copy(on, c.column_range(0, 0), c);
+  }
+  const product work(on, problem);
+  if (problem.report != nullptr) *problem.report = {work.description()};
+  work.run();
+}
+
+}  // namespace mezzo::opencl
