@@ -2,7 +2,6 @@
 #include <CL/opencl.hpp>
 #include <exception>
 #include <iostream>
-#include <span>
 
 #include <mezzo/mezzo.hpp>
 
@@ -23,19 +22,21 @@ constexpr const char* source = R"(
 }  // namespace
 
 int main() try {
+  cl::CommandQueue queue = cl::CommandQueue::getDefault();
+  const mezzo::stream ours = mezzo::opencl::borrow(queue());
+  const mezzo::stream_scope scope(ours);
+
   mezzo::aligned_vector<pixel> image{{200, 100, 50, 255}, {10, 250, 250, 128}};
-  const std::span<uchar4> pixels = mezzo::view_as<uchar4>(image);
+  const auto pixels =
+      mezzo::opencl::buffer<uchar4>::sharing(mezzo::view_as<uchar4>(image), ours.device());
   const float4 warm{1.5, 1, 0.5, 1};
 
-  const cl::Buffer buffer(CL_MEM_USE_HOST_PTR, pixels.size_bytes(), pixels.data());
   cl::KernelFunctor<cl::Buffer, float4> tint(cl::Program(source, /*build=*/true), "tint");
-  tint(cl::EnqueueArgs(pixels.size()), buffer, warm);
+  tint(cl::EnqueueArgs(queue, pixels.size()), cl::Buffer(pixels.handle(), /*retainObject=*/true),
+       warm);
 
-  void* mapped = cl::enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ, 0, pixels.size_bytes());
-  for (const uchar4 p : pixels) std::cout << p << '\n';  // (255,100,25,255), (15,250,125,128)
-  cl::enqueueUnmapMemObject(buffer, mapped);
-  cl::finish();
+  for (const uchar4 p : pixels.map()) std::cout << p << '\n';  // (255,100,25,255), (15,250,125,128)
 } catch (const std::exception& e) {
-  std::cerr << "tint: " << e.what() << " failed; is an OpenCL runtime installed?\n";
+  std::cerr << "tint: " << e.what() << '\n';
   return 1;
 }

@@ -26,6 +26,8 @@ is_present() {
     libboost-context-dev) has_library libboost_context.so ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
+    opencl-c-headers) has_header CL/cl.h ;;
+    libclblast-dev) has_library libclblast.so ;;
     opencl-clhpp-headers) has_header CL/opencl.hpp ;;
     ocl-icd-opencl-dev) has_library libOpenCL.so ;;
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/pocl*' >/dev/null ;;

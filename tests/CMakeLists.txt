@@ -33,6 +33,10 @@ if(TARGET cuda_headers)
   add_subdirectory(cuda)
 endif()
 
+if(MEZZO_OPENCL AND TARGET opencl_bindings)
+  add_subdirectory(opencl)
+endif()
+
 mezzo_find_for("the unit tests" GTest ZLIB OpenMP)
 if(found AND TARGET mezzo_io)
   add_executable(unit_tests

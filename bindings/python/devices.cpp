@@ -45,10 +45,7 @@ nb::object to_capsule(const device_array& lent, bool waits) {
   const int code = dlpack_code(type);
   const nb::capsule owner(new loan{lent, waits}, [](void* held) noexcept {
     const std::unique_ptr<loan> ended(static_cast<loan*>(held));
-    try {
-      if (ended->waits) unlocked([&] { synchronize(ended->lent.elements.device()); });
-    } catch (const error&) {  // NOLINT(bugprone-empty-catch): the next call will report it.
-    }
+    if (ended->waits) finish_quietly(ended->lent.elements.device());
   });
   const std::vector<std::size_t> shape(x.shape().begin(), x.shape().end());
   return nb::ndarray<>(
@@ -62,6 +59,13 @@ device_array from_capsule(const nb::capsule& source, std::string_view type, cons
   auto tensor = std::make_shared<nb::ndarray<>>(nb::cast<nb::ndarray<>>(source, false));
   return {tensor, view_of(*tensor, parse_dtype(type), what)};
 }
+
+struct shared_array {
+  shared_array(const typed& x, device where) : here(x, "to: x"), there(share(here, where)) {}
+
+  output here;
+  array there;
+};
 
 std::vector<std::int64_t> as_list(const dims& shape) { return {shape.begin(), shape.end()}; }
 
@@ -130,6 +134,19 @@ view view_of(const nb::ndarray<>& tensor, dtype type, const char* what) {
           on_gpu ? device{device_kind::cuda, tensor.device_id()} : device{}};
 }
 
+dims as_dims(const std::vector<std::int64_t>& sizes) {
+  dims result;
+  for (const std::int64_t size : sizes) result.push_back(size);
+  return result;
+}
+
+void finish_quietly(device where) noexcept {
+  try {
+    unlocked([&] { synchronize(where); });
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): the next call will report it.
+  }
+}
+
 void define_devices(nb::module_& m) {
   define_streams(m);
   nb::class_<device_array>(m, "DeviceArray")
@@ -150,13 +167,15 @@ void define_devices(nb::module_& m) {
 
   m.def("empty", [](std::string_view type, const std::vector<std::int64_t>& sizes,
                     std::string_view where, bool as_numpy) {
-    dims shape;
-    for (const std::int64_t size : sizes) shape.push_back(size);
-    return to_python(array(parse_dtype(type), shape, parse_device(where)), as_numpy);
+    return to_python(array(parse_dtype(type), as_dims(sizes), parse_device(where)), as_numpy);
   });
   m.def("to", [](const typed& x, std::string_view where) {
     const input from(x, "to: x");
     return to_python(unlocked([&] { return to(from, parse_device(where)); }), true);
+  });
+  m.def("share", [](const typed& x, std::string_view where) {
+    auto held = std::make_shared<shared_array>(x, parse_device(where));
+    return device_array{held, held->there.view()};
   });
   m.def("device_name", [](std::string_view text) { return name(parse_device(text)); });
   m.def(

@@ -4,7 +4,9 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <cstdint>
 #include <memory>
+#include <vector>
 
 #include <mezzo/mezzo.hpp>
 
@@ -18,6 +20,11 @@ struct device_array {
 
 /// Errors start with `what`, such as "matmul: b".
 view view_of(const nanobind::ndarray<>& tensor, dtype type, const char* what);
+
+dims as_dims(const std::vector<std::int64_t>& sizes);
+
+/// Waits for the device, where nothing may be thrown. Call it with the GIL.
+void finish_quietly(device where) noexcept;
 
 void define_devices(nanobind::module_& m);
 

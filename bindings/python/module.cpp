@@ -17,6 +17,7 @@
 #include "blas.hpp"
 #include "devices.hpp"
 #include "inspect.hpp"
+#include "opencl.hpp"
 #include "options.hpp"
 #include "sparse.hpp"
 
@@ -61,6 +62,7 @@ void define(nb::module_& m) {
         arg("saturate"), arg("seed"), arg("out"));
   define_blas(m);
   define_devices(m);
+  define_opencl(m);
   define_sparse(m);
   define_inspect(m);
 

@@ -240,6 +240,6 @@ def test_bad_usage(mezzo, arguments):
 def test_info(mezzo):
     environment = {"MEZZO_ISA": "portable", "OMP_NUM_THREADS": "3"}
     info = json.loads(mezzo("info", "--json", env=environment).stdout)
-    assert (info["devices"], info["instruction_set"], info["threads"]) == (["cpu"], "portable", 3)
+    assert (info["devices"][0], info["instruction_set"], info["threads"]) == ("cpu", "portable", 3)
     assert info["version"] == mezzo("--version").stdout.strip()
     assert ", ".join(info["instruction_sets"]) in mezzo("info").stdout

@@ -26,6 +26,13 @@ const check narrow_sums("blas pitfall: a product does not sum in 16 bits", [] {
   }
 });
 
+// Kernels that did their arithmetic in `half` would not build on a device without cl_khr_fp16.
+const check no_extension("opencl pitfall: halves are added on any device", [] {
+  std::vector<f16> sum{2.25};
+  tested::axpy(1, std::vector<f16>{1.5}, sum);
+  require(sum[0] == 3.75, "it gives ", static_cast<float>(sum[0]));
+});
+
 const check norm_range("blas pitfall: a norm's squares neither overflow nor underflow", [] {
   require(tested::nrm2(std::vector<f16>{210, 280}) == 350, "it overflowed");
   require(tested::nrm2(std::vector<f16>{0x3p-20, 0x4p-20}) == 0x5p-20, "it underflowed");

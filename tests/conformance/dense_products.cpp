@@ -279,7 +279,8 @@ const check repeatable("dense: the same bits for any threads and alignment, with
       const dense first(dtype::f32, m, n);
       tested::matmul(a.view(), b.view(), first.view());
       // cuBLAS may choose another kernel for another alignment.
-      const layout moved = on_host() ? layout::offset : layout::row_major;
+      const layout moved =
+          tested::device.kind == mezzo::device_kind::cuda ? layout::row_major : layout::offset;
       const dense shifted(type, m, k, moved);
       tested::convert(a.view(), shifted.view());
       for (const int threads : {1, 2, 7}) {

@@ -144,7 +144,9 @@ TEST(streams, no_room_for_scratch_leaves_the_output_and_the_library_whole) {
 }
 
 TEST(gpus, each_works_apart_and_the_callers_stays_current) {
-  EXPECT_EQ(mezzo::devices(), (std::vector<mezzo::device>{{}, gpu, other_gpu}));
+  std::vector<mezzo::device> listed = mezzo::devices();
+  std::erase_if(listed, [](mezzo::device each) { return each.kind != gpu.kind; });
+  EXPECT_EQ(listed, (std::vector{gpu, other_gpu}));
   EXPECT_EQ(describe(other_gpu), "Emulator, sm_75, 8 GiB");
   EXPECT_EQ(mezzo::parse_device("cuda"), gpu);
   const array x = ones(300, 5);

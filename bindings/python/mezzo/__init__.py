@@ -4,7 +4,7 @@ a = mezzo.sparse(scipy_or_torch_matrix, dtype="f16")
 y = a @ x  # also a.T @ y and x @ a
 """
 
-from mezzo import _core
+from mezzo import _core, opencl
 from mezzo._array import array
 from mezzo._buffers import empty, vector_dtype
 from mezzo._convert import convert
@@ -58,6 +58,7 @@ __all__ = [
     "matmul",
     "nrm2",
     "num_threads",
+    "opencl",
     "rot",
     "rotg",
     "rotm",

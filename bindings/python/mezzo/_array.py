@@ -8,8 +8,8 @@ import numpy as np
 from mezzo import _core
 from mezzo._dtypes import NUMPY_TYPES
 
-# DLPack's numbers for a kind of device, and for CUDA's default stream.
-_CPU, _CUDA = 1, 2
+# DLPack's numbers for the kinds of device, and for CUDA's default stream.
+_KINDS = {"cpu": 1, "cuda": 2, "opencl": 4}
 LEGACY_STREAM = 1
 
 
@@ -80,12 +80,15 @@ class array:
         return values.astype(values.dtype if dtype is None else dtype, copy=bool(copy))
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (_CPU, 0) if self.device == "cpu" else (_CUDA, int(self.device.partition(":")[2]))
+        kind, _, index = self.device.partition(":")
+        return _KINDS[kind], int(index or 0)
 
     def __dlpack__(self, *, stream: int | None = None, **wishes: Any) -> object:
         """Lends the memory, with its work ordered before that of the consumer's `stream`."""
         if self.device == "cpu":
             return self.numpy().__dlpack__(stream=stream, **wishes)
+        if self.device.startswith("opencl"):
+            raise BufferError("an OpenCL array is lent by mezzo.opencl.locate, not through DLPack")
         if wishes.get("copy") or wishes.get("dl_device") not in (None, self.__dlpack_device__()):
             raise BufferError("a mezzo.array is lent only as it is; copy it with mezzo.to")
         if stream == 0:

@@ -1,4 +1,4 @@
-"""Runs a call whose operands are on a GPU, in order with its caller's own work."""
+"""Runs a call whose operands are on a device, in order with its caller's own work."""
 
 import contextlib
 import threading
@@ -36,11 +36,14 @@ def _stream(device: str, handle: int, owner: object) -> _core.Stream:
 
 
 class Call:
-    """It runs on PyTorch's current stream, or else CuPy's, or else the default one."""
+    """It runs on PyTorch's current stream, or else CuPy's, or else Mezzo's."""
 
     def __init__(self, device: str, libraries: set[Library]) -> None:
         self.device = device
-        self._index = int(device.partition(":")[2])
+        kind, _, index = device.partition(":")
+        self._index = int(index)
+        if kind != "cuda":  # Their arrays are on another device, and will be refused.
+            libraries = set()
         self._leader = next((each for each in (TORCH, CUPY) if each in libraries), None)
         theirs = [each.stream(self._index) for each in (TORCH, CUPY) if each in libraries]
         streams = [_stream(device, *each) for each in theirs if each]

@@ -12,17 +12,24 @@ from mezzo._sparse import SparseMatrix
 from mezzo._streams import queued
 
 
-def to(x: Any, device: object) -> Any:
+def to(x: Any, device: object, *, copy: bool = True) -> Any:
     """A copy of a dense array on `device`, or a SparseMatrix there.
 
     A tensor stays one if PyTorch has the device, and so does a NumPy or CuPy array on its own.
     Any other becomes a mezzo.array, which other libraries can take through DLPack.
+
+    With `copy=False`, an OpenCL device that shares the host's memory uses that of `x` until the
+    result is dropped. If that would take a copy, the error says why.
     """
     where = _core.device_name(str(device))
     if isinstance(x, SparseMatrix):
+        if not copy and x.device != where:
+            raise ValueError("to: a SparseMatrix cannot change its device without a copy")
         return SparseMatrix(x._matrix.to(where))
     x = as_array(x)
-    if is_tensor(x) and (where == "cpu" or sys.modules["torch"].cuda.is_available()):
+    if not copy:
+        return _shared(x, where)
+    if is_tensor(x) and _torch_has(where):
         return x.to(where, copy=True)
     with queued(x) as call:
         made, name = _core.to(borrow(x, "to: x"), where)
@@ -33,6 +40,20 @@ def to(x: Any, device: object) -> Any:
     )
 
 
+def _torch_has(device: str) -> bool:
+    return device == "cpu" or (
+        device.startswith("cuda") and sys.modules["torch"].cuda.is_available()
+    )
+
+
+def _shared(x: Any, device: str) -> Any:
+    with queued(x) as call:
+        if (call.device if call else "cpu") == device:
+            return x
+        lent = borrow(x, "to: x", writable=True)
+        return array(_core.share(lent, device), lent[1])
+
+
 def synchronize() -> None:
-    """Wait for all of the work that Mezzo has queued on GPUs, and let go of its operands."""
+    """Wait for all of the work that Mezzo has queued on devices, and let go of its operands."""
     _holds.finish()
