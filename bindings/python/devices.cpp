@@ -105,6 +105,7 @@ void define_streams(nb::module_& m) {
                   })
       .def_prop_ro("handle",
                    [](const stream& s) { return reinterpret_cast<std::uintptr_t>(s.handle()); })
+      .def_prop_ro("device", [](const stream& s) { return name(s.device()); })
       .def("capturing", &stream::capturing)
       .def("synchronize", &stream::synchronize, waits)
       .def("record", &stream::record)
@@ -177,6 +178,8 @@ void define_devices(nb::module_& m) {
     auto held = std::make_shared<shared_array>(x, parse_device(where));
     return device_array{held, held->there.view()};
   });
+  m.def("synchronize",
+        [](std::string_view where) { unlocked([&] { synchronize(parse_device(where)); }); });
   m.def("device_name", [](std::string_view text) { return name(parse_device(text)); });
   m.def(
       "devices",

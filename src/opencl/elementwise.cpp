@@ -21,9 +21,11 @@ void run_update(const session& on, const char* name, core::update_problem proble
   follow_memory(x, y);
   const bool wide = has_doubles(by.type);
   const walk over(on.device(), y, on.device().lanes(wide));
+  const kernels::destination to = destination_of(y, by);
+  const bool plain = is_plain(to) && has_same_bits(x, y) && x.has_dense_rows();
   on.run(on.find({"elementwise.cl", wide}, name), over.items, {start_of(x), y.data},
          kernels::update_arguments{over.size, operand_of(x, is_complex(y.type)),
-                                   x.columns * parts_in(y.type), destination_of(y, by)});
+                                   x.columns * parts_in(y.type), to, plain});
 }
 
 /// Copies the bits of x, or exchanges them if it is writable.

@@ -60,6 +60,11 @@ inline kernels::destination destination_of(const core::matrix& y, const core::sc
           factor_of(by.beta, by.type), by.beta != 0.0};
 }
 
+/// Whether its numbers lie side by side, as they are, and its factors are real.
+inline bool is_plain(const kernels::destination& to) {
+  return to.y.dense != 0 && to.y.conjugate == 0 && to.alpha.im == 0 && to.beta.im == 0;
+}
+
 /// The work-items of a kernel that walks along rows, `step` numbers at a time.
 struct walk {
   walk(const hardware& device, std::int64_t rows, std::int64_t numbers, std::int64_t step) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
+#include <tuple>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -107,9 +109,27 @@ shared<cl_mem> queue::make_buffer(std::int64_t bytes, void* host) const {
   return adopt(made, cl().clReleaseMemObject);
 }
 
+shared<cl_mem> queue::make_buffer_in_huge_pages(std::int64_t bytes) const {
+  std::unique_ptr<void, void (*)(void*)> block(core::allocate(bytes + device_.alignment),
+                                               core::deallocate);
+  void* start = block.get();
+  auto room = static_cast<std::size_t>(bytes + device_.alignment);
+  shared<cl_mem> buffer = make_buffer(bytes, std::align(device_.alignment, bytes, start, room));
+  check(cl().clSetMemObjectDestructorCallback(
+            buffer.get(), [](cl_mem /*ended*/, void* memory) { core::deallocate(memory); },
+            block.get()),
+        "watch a buffer");
+  std::ignore = block.release();
+  return buffer;
+}
+
 core::device_memory queue::allocate(std::int64_t bytes) const {
+  // A CPU's runtime may take small pages, which slow a gather.
+  const bool huge = device_.is_cpu && device_.shares_memory && bytes >= 2 << 20 &&
+                    bytes <= device_.largest_buffer;
   // OpenCL itself keeps a buffer until the commands that use it have run.
-  const shared<cl_mem> buffer = make_buffer(bytes, nullptr);
+  const shared<cl_mem> buffer =
+      huge ? make_buffer_in_huge_pages(bytes) : make_buffer(bytes, nullptr);
   return {buffer, address_of(buffer.get())};
 }
 

@@ -53,6 +53,7 @@ class queue : public core::backend {
   /// Throws unless this queue can reach it.
   [[nodiscard]] place reach(const void* memory) const;
   [[nodiscard]] shared<cl_mem> make_buffer(std::int64_t bytes, void* host) const;
+  [[nodiscard]] shared<cl_mem> make_buffer_in_huge_pages(std::int64_t bytes) const;
 
   const hardware& device_;
   shared<cl_command_queue> commands_;

@@ -105,6 +105,10 @@ class product {
 
   [[nodiscard]] recipe gather_recipe() const {
     const dtype stored = part_type(b_type_);
+    constexpr std::int64_t never = 1 << sparse::run::length_bits;
+    const sparse::order order = problem_.reproducible && !problem_.selects()
+                                    ? sparse::reproducible_order
+                                    : sparse::order{sparse::reproducible_order.run, never, never};
     return {"gather.cl",
             wide_,
             {{"VECTORS", vectors_},
@@ -113,8 +117,8 @@ class product {
              {"PARTS", parts_in(values_.type)},
              {"SELECTS", problem_.selects()},
              {"EXTREMES", values_.has_extremes()},
-             {"TWO_FROM", sparse::reproducible_order.two_from},
-             {"FOUR_FROM", sparse::reproducible_order.four_from}}};
+             {"TWO_FROM", order.two_from},
+             {"FOUR_FROM", order.four_from}}};
   }
 
   const std::byte* values_in_order(std::byte* room) const {
@@ -144,7 +148,7 @@ class product {
   void gather(const kernel& gatherer, const std::byte* values, const core::const_matrix& b,
               const results& out) const {
     const std::int64_t tiles = core::divide_up(out.layout.numbers, vectors_ * lanes_);
-    const std::int64_t share = on_.device().share_of(plan_.runs.size, 16);
+    const std::int64_t share = on_.device().share_of(plan_.runs.size, 8);
     const std::int64_t numbers = problem_.a.entries * parts_in(values_.type);
     on_.run(gatherer, core::divide_up(plan_.runs.size, share) * tiles,
             {plan_.runs.data(), plan_.column_indices.data(), values, values_.factors.data(),
@@ -160,6 +164,9 @@ class product {
                                       .conjugate_values = problem_.conjugate_a,
                                       .b_row_step = b.row_step,
                                       .prefetches = prefetches(),
+                                      .plain = is_plain(out.layout.to) &&
+                                               problem_.reduce == aggregation::sum &&
+                                               problem_.by.beta == 0.0,
                                       .out = out.layout});
   }
 

@@ -15,7 +15,7 @@ LEGACY_STREAM = 1
 
 @dataclass
 class LastUse:
-    """Views of one memory share it. Each use follows the last, whatever streams they are on."""
+    """Views of one memory share it. On CUDA each use follows the last, whatever streams they are on."""
 
     event: _core.Event = field(default_factory=_core.Event)
     consumer_holds: bool = False
@@ -25,12 +25,13 @@ class LastUse:
 class array:
     """A dense array of any of Mezzo's types, on any device. Every function takes it."""
 
-    __slots__ = ("__weakref__", "_bits", "_dtype", "_last_use")
+    __slots__ = ("__weakref__", "_bits", "_device", "_dtype", "_last_use")
 
     def __init__(self, bits: Any, dtype: str, last_use: LastUse | None = None) -> None:
         """Arrays come from `mezzo.to`, `mezzo.convert`, `mezzo.matmul` and `mezzo.empty`."""
         self._bits = bits
         self._dtype = dtype
+        self._device = "cpu" if isinstance(bits, np.ndarray) else str(bits.device)
         self._last_use = last_use or LastUse()
 
     @property
@@ -43,7 +44,7 @@ class array:
 
     @property
     def device(self) -> str:
-        return "cpu" if isinstance(self._bits, np.ndarray) else str(self._bits.device)
+        return self._device
 
     @property
     def nbytes(self) -> int:

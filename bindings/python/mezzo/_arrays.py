@@ -68,8 +68,7 @@ def _borrow_by_dlpack(x: Any, what: str) -> Typed:
         raise TypeError(f"{what} is {x.dtype}, which Mezzo does not take")
     call = current_call()
     # A stream belongs to one GPU. The library goes on to refuse an array that is on another.
-    same_gpu = call.device == f"cuda:{x.__dlpack_device__()[1]}"
-    capsule = x.__dlpack__(stream=call.stream.handle if same_gpu else None)
+    capsule = x.__dlpack__(stream=call.stream_on(f"cuda:{x.__dlpack_device__()[1]}"))
     return call.take(capsule, name, what), name, False
 
 

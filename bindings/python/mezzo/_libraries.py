@@ -17,7 +17,8 @@ class Library:
 
     def device(self, x: Any) -> str | None:
         """The GPU that `x` is on, if any."""
-        return None if x.device == "cpu" else str(x.device)
+        device: str = x.device
+        return None if device == "cpu" else device
 
     def stream(self, index: int) -> tuple[int, object] | None:
         """The handle of its current stream and what owns that, if it has such a thing."""

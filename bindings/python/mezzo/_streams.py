@@ -19,6 +19,9 @@ _streams: OrderedDict[tuple[str, int, int], tuple[_core.Stream, object]] = Order
 _in_graphs: set[_core.Stream] = set()
 _lock = threading.Lock()
 
+opencl_devices: set[str] = set()
+"""Those that have been given work."""
+
 _ON_HOST = contextlib.nullcontext()
 _current = threading.local()
 
@@ -36,14 +39,43 @@ def _stream(device: str, handle: int, owner: object) -> _core.Stream:
 
 
 class Call:
-    """It runs on PyTorch's current stream, or else CuPy's, or else Mezzo's."""
+    """It runs on the device's current queue, which keeps the order and the memory by itself."""
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+
+    def __enter__(self) -> "Call":
+        self._outer = getattr(_current, "call", None)
+        _current.call = self
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        _current.call = self._outer
+
+    def mark(self) -> None:
+        """Tells the mezzo.arrays of the work so far."""
+
+    def use(self, x: array) -> None:
+        """Follows the last use of `x`."""
+
+    def stream_on(self, device: str) -> int | None:
+        """The handle of the call's CUDA stream, if that is on `device`."""
+        return None
+
+    def take(self, capsule: object, dtype: str, what: str) -> _core.DeviceArray:
+        return _core.DeviceArray.from_capsule(capsule, dtype, what)
+
+    def adopt(self, result: _core.DeviceArray, dtype: str) -> Any:
+        """The new array that `result` shows."""
+        return array(result, dtype)
+
+
+class _CudaCall(Call):
+    """It runs on PyTorch's current stream, or else CuPy's, or else the default one."""
 
     def __init__(self, device: str, libraries: set[Library]) -> None:
-        self.device = device
-        kind, _, index = device.partition(":")
-        self._index = int(index)
-        if kind != "cuda":  # Their arrays are on another device, and will be refused.
-            libraries = set()
+        super().__init__(device)
+        self._index = int(device.partition(":")[2])
         self._leader = next((each for each in (TORCH, CUPY) if each in libraries), None)
         theirs = [each.stream(self._index) for each in (TORCH, CUPY) if each in libraries]
         streams = [_stream(device, *each) for each in theirs if each]
@@ -53,26 +85,26 @@ class Call:
         self._uses: list[LastUse] = []
         self._made: Any = None
 
-    def __enter__(self) -> "Call":
+    def __enter__(self) -> Call:
         self._scope = _core.Scope(self.stream, self._allocate)
-        self._outer = getattr(_current, "call", None)
-        _current.call = self
-        return self
+        return super().__enter__()
 
     def __exit__(self, *raised: object) -> None:
-        _current.call = self._outer
+        super().__exit__()
         self._scope.close()
         del self._scope  # It refers to this.
         if self.stream.capturing():
             _in_graphs.add(self.stream)
             return
-        done = self.mark()
+        done = self._record()
         for other in self._others:
             other.wait(done)
         _holds.hold(self._loans, self._nbytes, done)
 
-    def mark(self) -> _core.Event:
-        """Tells the mezzo.arrays of the work so far."""
+    def mark(self) -> None:
+        self._record()
+
+    def _record(self) -> _core.Event:
         done = self.stream.record()
         for use in self._uses:
             use.event = done
@@ -82,14 +114,17 @@ class Call:
         self.stream.wait(x._last_use.event)
         self._uses.append(x._last_use)
 
+    def stream_on(self, device: str) -> int | None:
+        return self.stream.handle if device == self.device else None
+
     def take(self, capsule: object, dtype: str, what: str) -> _core.DeviceArray:
-        loan = _core.DeviceArray.from_capsule(capsule, dtype, what)
+        loan = super().take(capsule, dtype, what)
         self._loans.append(loan)
         self._nbytes += loan.nbytes
         return loan
 
     def adopt(self, result: _core.DeviceArray, dtype: str) -> Any:
-        """The new array that `result` shows: the leading library's if it made it."""
+        """It is the leading library's, if that made it."""
         made, self._made = self._made, None
         if made is None:
             made = array(result, dtype)
@@ -114,4 +149,9 @@ def queued(*operands: Any) -> contextlib.AbstractContextManager[Call | None]:
         if type(x) is not ndarray and (library := library_of(x)) and (at := library.device(x)):
             device = device or at
             libraries.add(library)
-    return _ON_HOST if device is None else Call(device, libraries)
+    if device is None:
+        return _ON_HOST
+    if device.startswith("cuda"):
+        return _CudaCall(device, libraries)
+    opencl_devices.add(device)
+    return Call(device)

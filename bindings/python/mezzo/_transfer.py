@@ -9,7 +9,7 @@ from mezzo import _core, _holds
 from mezzo._array import array
 from mezzo._arrays import adopt, as_array, borrow, is_tensor
 from mezzo._sparse import SparseMatrix
-from mezzo._streams import queued
+from mezzo._streams import opencl_devices, queued
 
 
 def to(x: Any, device: object, *, copy: bool = True) -> Any:
@@ -57,3 +57,5 @@ def _shared(x: Any, device: str) -> Any:
 def synchronize() -> None:
     """Wait for all of the work that Mezzo has queued on devices, and let go of its operands."""
     _holds.finish()
+    for device in tuple(opencl_devices):
+        _core.synchronize(device)

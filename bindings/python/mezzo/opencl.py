@@ -28,12 +28,16 @@ def _handle(thing: Any, kind: str, what: str) -> int:
 def borrow(queue: Any) -> Iterator[None]:
     """Run this thread's calls on your queue, which must keep its commands in order.
 
-    New arrays are then in its context, and operands must be. Leaving the block waits for it.
+    New arrays are then in its context, and operands must be. Entering the block waits for the
+    queue that was current, and leaving it waits for yours.
     """
     stream = _core.opencl_borrow(_handle(queue, "CommandQueue", "borrow: the queue"))
+    _core.Stream.default(stream.device).synchronize()
     with contextlib.closing(_core.Scope(stream, lambda dtype, shape: 0)):
-        yield
-    stream.synchronize()
+        try:
+            yield
+        finally:
+            stream.synchronize()
 
 
 def current_queue(device: str = "opencl:0") -> int:
@@ -65,7 +69,6 @@ def locate(x: array) -> tuple[int, int]:
     """The `cl_mem` that holds `x`, and the byte at which it starts, for commands on `current_queue`."""
     if not isinstance(x, array) or not x.device.startswith("opencl"):
         raise TypeError("locate: x must be a mezzo.array on an OpenCL device")
-    _core.Stream.default(x.device).wait(x._last_use.event)
     return _core.opencl_locate(x._bits)
 
 

@@ -40,6 +40,7 @@ typedef struct {
   operand x;
   i64 x_numbers;  ///< Any further ones are zero.
   destination to;
+  i64 plain;  ///< Whether both are dense and of one type, with no conjugate or complex factor.
 } update_arguments;
 
 typedef struct {
@@ -128,6 +129,7 @@ typedef struct {
   i64 conjugate_values;
   i64 b_row_step;
   i64 prefetches;
+  i64 plain;  ///< Whether C's rows are dense, and are just the sums times a real alpha.
   row_results out;
 } gather_arguments;
 

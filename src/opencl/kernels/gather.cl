@@ -1,16 +1,21 @@
-// Sparse × dense. A work-item takes some runs, for a tile of up to VECTORS vectors. The host
+// Sparse × dense. A work-item takes some runs, for a tile of up to VECTORS vectors, which
+// are 1 or 8. The host
 // defines
 //   STORED    the dtype of B's numbers, each of STORED_BYTES
 //   PARTS     the numbers in each of A's values
 //   SELECTS   whether a row gives its largest term, not its sum
 //   EXTREMES  whether the scales come as exponents, which may be beyond the range of a real
-//   TWO_FROM and FOUR_FROM, of the reproducible order
+//   TWO_FROM and FOUR_FROM, of the order of the sums
 
 #if defined(__x86_64__) || defined(__aarch64__)  // On these, PoCL's `prefetch` does nothing.
 #define ask_for(p) __builtin_prefetch((const void*)(size_t)(p), 0, 3)
 #else
 #define ask_for(p) prefetch(p, 1)
 #endif
+
+/// The bound is a literal, so that the loop is gone before a compiler decides what can stay in
+/// registers.
+#define FOR_EACH_VECTOR(v) _Pragma("unroll") for (int v = 0; v < VECTORS; ++v) if (v < vectors)
 
 typedef struct {
   const global uint* columns;
@@ -74,12 +79,12 @@ INLINE void take_terms(const int vectors, const sparse_operand* a, const global 
   reals sums[VECTORS];
   reals of_imaginary[VECTORS];
   wholes best[VECTORS];
-#pragma unroll
-  for (int v = 0; v < vectors; ++v) {
+  FOR_EACH_VECTOR(v) {
     sums[v] = SELECTS ? -INFINITY : 0;
     of_imaginary[v] = 0;
     best[v] = 0;
   }
+  const long step = with->b_row_step;
   const global uint* columns = a->columns + first_of(now);
   const global uint* later_columns = a->columns + first_of(later);
   for (int done = 0; done < length_of(now); done += LANES) {
@@ -88,14 +93,13 @@ INLINE void take_terms(const int vectors, const sparse_operand* a, const global 
     weigh(a, with, now.row, first_of(now) + done, count, &w);
     for (int e = team; e < count; e += teams) {
       if (done + e < length_of(later)) {
-        const global uchar* wanted = b + later_columns[done + e] * with->b_row_step;
+        const global uchar* wanted = b + later_columns[done + e] * step;
 #pragma unroll
         for (int i = 0; i < vectors * LANES * STORED_BYTES; i += 64) ask_for(wanted + i);
       }
-      const global uchar* row = b + columns[done + e] * with->b_row_step;
+      const global uchar* row = b + columns[done + e] * step;
       const reals value = w.values[e * PARTS];
-#pragma unroll
-      for (int v = 0; v < vectors; ++v) {
+      FOR_EACH_VECTOR(v) {
         reals x = load_dense(row, STORED, v * LANES);
         if (EXTREMES && w.excess[e] != 0) x = all_shifted(x, w.excess[e]);
 #if SELECTS
@@ -111,38 +115,28 @@ INLINE void take_terms(const int vectors, const sparse_operand* a, const global 
       }
     }
   }
-#pragma unroll
-  for (int v = 0; v < vectors; ++v) {
+  FOR_EACH_VECTOR(v) {
     const reals turned = times_i(of_imaginary[v]);
     totals[v] = PARTS == 1 ? sums[v] : sums[v] + (with->conjugate_values ? -turned : turned);
     if (SELECTS) winners[v] = best[v];
   }
 }
 
-/// Leaves the totals in totals[0]. `vectors` is a power of two.
-INLINE void take_run(int vectors, const sparse_operand* a, const global uchar* b,
-                     const gather_arguments* with, run now, run later, reals totals[4][VECTORS],
+INLINE void take_run(const int vectors, const sparse_operand* a, const global uchar* b,
+                     const gather_arguments* with, run now, run later, reals* totals,
                      wholes* winners) {
-  const int length = SELECTS || !with->out.in_order ? 0 : length_of(now);
-  const int teams = length >= FOUR_FROM ? 4 : length >= TWO_FROM ? 2 : 1;
-  for (int team = 0; team < teams; ++team) {
-#define TAKE(n) take_terms(n, a, b, with, now, later, team, teams, totals[team], winners)
-    switch (vectors) {
-#if VECTORS >= 8
-      case 8: TAKE(8); break;
-#endif
-#if VECTORS >= 4
-      case 4: TAKE(4); break;
-#endif
-#if VECTORS >= 2
-      case 2: TAKE(2); break;
-#endif
-      default: TAKE(1);
-    }
+  const int teams = length_of(now) >= FOUR_FROM ? 4 : length_of(now) >= TWO_FROM ? 2 : 1;
+  if (teams == 1) {
+    take_terms(vectors, a, b, with, now, later, 0, 1, totals, winners);
+    return;
   }
-  for (int v = 0; teams > 1 && v < vectors; ++v) {
-    totals[0][v] += totals[1][v];
-    if (teams == 4) totals[0][v] += totals[2][v] + totals[3][v];
+  reals parts[4][VECTORS];
+  for (int team = 0; team < teams; ++team) {
+    take_terms(vectors, a, b, with, now, later, team, teams, parts[team], winners);
+  }
+  FOR_EACH_VECTOR(v) {
+    totals[v] = parts[0][v] + parts[1][v];
+    if (teams == 4) totals[v] += parts[2][v] + parts[3][v];
   }
 }
 
@@ -153,8 +147,8 @@ typedef struct {
   global long* partial_winners;
 } results;
 
-INLINE void write_run(const results* to, const row_results* out, run r, long first, int begin,
-                      int end, reals totals, wholes winners) {
+OUTLINE void write_run(const results* to, const row_results* out, run r, long first, int begin,
+                       int end, reals totals, wholes winners) {
   const long partial = r.slot * out->partial_step + first;
   if (r.slot == WHOLE_ROW) {
     write_row(to->c, out, r.row, length_of(r), first, begin, end, totals);
@@ -175,46 +169,72 @@ INLINE void write_run(const results* to, const row_results* out, run r, long fir
   }
 }
 
-/// A last vector that is not whole is moved back to end with the row. If the rows are shorter than
-/// one vector, it is read from the start of each, and there must be room after the last.
+/// The types in which a row can be written straight from the sums.
+#define NARROW_RESULT (STORED_BYTES == 1 ? TYPE_f16 : STORED)
+#define WIDE_RESULT (WIDE ? TYPE_f64 : TYPE_f32)
+
+/// This work-item's runs, for so many vectors from the number `done` on. The count must be a
+/// constant. A last vector that is not whole is moved back to end with the row. If the rows are
+/// shorter than one vector, it is read from the start of each, and there must be room after the
+/// last.
+INLINE void take_runs(const int vectors, const global run* runs, const sparse_operand* a,
+                      const global uchar* b, const results* to, const gather_arguments* with,
+                      long done) {
+  const long numbers = with->out.numbers;
+  const long first = min(done, max(numbers - LANES, 0L));
+  const bool plain = !SELECTS && with->plain && done + LANES <= numbers;
+  const int part = with->out.to.y.part;
+  const real alpha = real_from_bits(with->out.to.alpha.re);
+  const long first_run = get_global_id(0) / with->tiles * with->share;
+  const long end_run = min(first_run + with->share, with->runs);
+  for (long r = first_run; r < end_run; ++r) {
+    const run now = runs[r];
+    // Neighbours have similar lengths, so this one is some sixteen entries ahead or more.
+    const long ahead = r + (length_of(now) >= 16 ? 1 : length_of(now) >= 4 ? 4 : 8);
+    run later = {0};
+    if (GROUP == 1 && with->prefetches && ahead < with->runs) later = runs[ahead];
+    // Sorting has shuffled the runs, so no hardware foresees these reads either.
+    if (GROUP == 1 && r + 16 < with->runs) {
+      const long entry = first_of(runs[r + 16]);
+      ask_for(a->columns + entry);
+      ask_for(a->values + entry * PARTS * with->values.bytes);
+    }
+    reals totals[VECTORS];
+    wholes winners[VECTORS];
+    take_run(vectors, a, b + first * STORED_BYTES, with, now, later, totals, winners);
+    global uchar* row = to->c + now.row * with->out.to.y.row_step;
+    if (plain && now.slot == WHOLE_ROW && part == NARROW_RESULT) {
+      FOR_EACH_VECTOR(v)
+      store_dense(row, NARROW_RESULT, first + v * LANES, totals[v] * alpha);
+    } else if (plain && now.slot == WHOLE_ROW && part == WIDE_RESULT) {
+      FOR_EACH_VECTOR(v)
+      store_dense(row, WIDE_RESULT, first + v * LANES, totals[v] * alpha);
+    } else {
+      FOR_EACH_VECTOR(v) {
+        write_run(to, &with->out, now, first + v * LANES, done - first, lanes_in(numbers - first),
+                  totals[v], SELECTS ? winners[v] : (wholes)0);
+      }
+    }
+  }
+}
+
 KERNEL gather(ADDRESS(runs), ADDRESS(columns), ADDRESS(values), ADDRESS(factors),
               ADDRESS(row_exponents), ADDRESS(column_exponents), ADDRESS(b), ADDRESS(c),
               ADDRESS(winners), ADDRESS(partials), ADDRESS(partial_winners),
               const gather_arguments with) {
-  const global run* runs = (const global run*)AT(runs);
   const sparse_operand a = {(const global uint*)AT(columns), AT(values), AT(factors),
                             (const global short*)AT(row_exponents),
                             (const global short*)AT(column_exponents)};
   const results to = {AT(c), AT(winners), (global real*)AT(partials),
                       (global long*)AT(partial_winners)};
-  const long numbers = with.out.numbers;
-  const long tile = get_global_id(0) % with.tiles * (VECTORS * LANES);
-  const long tile_end = min(tile + VECTORS * LANES, numbers);
-  const long first_run = get_global_id(0) / with.tiles * with.share;
-  const long end_run = min(first_run + with.share, with.runs);
-  for (long done = tile; done < tile_end;) {
-    const long whole_vectors = (tile_end - done) / LANES;
-    const int vectors = whole_vectors >= 8   ? 8
-                        : whole_vectors >= 4 ? 4
-                        : whole_vectors >= 2 ? 2
-                                             : 1;
-    const long first = min(done, max(numbers - LANES, 0L));
-    const int end = lanes_in(numbers - first);
-    for (long r = first_run; r < end_run; ++r) {
-      const run now = runs[r];
-      // Neighbours have similar lengths, so this one is some sixteen entries ahead or more.
-      const long ahead = r + (length_of(now) >= 16 ? 1 : length_of(now) >= 4 ? 4 : 8);
-      run later = {0};
-      if (GROUP == 1 && with.prefetches && ahead < with.runs) later = runs[ahead];
-      reals totals[4][VECTORS];
-      wholes winners[VECTORS];
-      take_run(vectors, &a, AT(b) + first * STORED_BYTES, &with, now, later, totals, winners);
-#pragma unroll 1
-      for (int v = 0; v < vectors; ++v) {
-        write_run(&to, &with.out, now, first + v * LANES, done - first, end, totals[0][v],
-                  SELECTS ? winners[v] : (wholes)0);
-      }
-    }
-    done += vectors * LANES;
-  }
+  long done = get_global_id(0) % with.tiles * (VECTORS * LANES);
+  const long end = min(done + VECTORS * LANES, with.out.numbers);
+#define TAKE(n) \
+  take_runs(n, (const global run*)AT(runs), &a, AT(b), &to, &with, done), done += n * LANES
+#if VECTORS == 8
+  if (end - done >= 8 * LANES) TAKE(8);
+  if (end - done >= 4 * LANES) TAKE(4);
+  if (end - done >= 2 * LANES) TAKE(2);
+#endif
+  while (done < end) TAKE(1);
 }

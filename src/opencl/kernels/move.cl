@@ -8,9 +8,19 @@ KERNEL move(ADDRESS(x), ADDRESS(y), const move_arguments with) {
     long i = at.first;
     if (with.x.dense && with.y.dense) {
       i = at.end - (at.end - at.first) % 16;
-      for (long byte = at.first * bytes; byte < i * bytes; byte += 16) {
+      const long end = i * bytes;
+      const bool exchange = with.exchange;
+      long byte = at.first * bytes;
+      if (((size_t)from | (size_t)to) % 16 == 0) {
+        for (; byte < end; byte += 16) {
+          const uint4 moved = *(global uint4*)(from + byte);
+          if (exchange) *(global uint4*)(from + byte) = *(global uint4*)(to + byte);
+          *(global uint4*)(to + byte) = moved;
+        }
+      }
+      for (; byte < end; byte += 16) {
         const uchar16 moved = vload16(0, from + byte);
-        if (with.exchange) vstore16(vload16(0, to + byte), 0, from + byte);
+        if (exchange) vstore16(vload16(0, to + byte), 0, from + byte);
         vstore16(moved, 0, to + byte);
       }
     }

@@ -16,8 +16,10 @@ typedef ulong u64;
 #define N(name) PASTE(name, LANES)
 
 #define INLINE static inline __attribute__((always_inline))
-/// For rare paths, so that their branches are compiled once.
+/// So that its branches are compiled once.
 #define OUTLINE static __attribute__((noinline))
+/// The same, and its callers are not to set their registers aside for it.
+#define RARE static __attribute__((noinline, cold))
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 
 /// The host passes each address as a buffer and an offset.

@@ -50,9 +50,37 @@ INLINE N(float) shortened(reals x) {
 #endif
 }
 
+/// Does `act(type)` with the type as a constant, which takes the choice out of a loop. Where the
+/// sums are doubles it does so for doubles alone.
+#if WIDE
+#define FOR_THE_TYPE(part, act) \
+  if (part == TYPE_f64) act(TYPE_f64)
+#else
+#define FOR_THE_TYPE(part, act)                    \
+  switch (part) {                                  \
+    case TYPE_f16: act(TYPE_f16); break;           \
+    case TYPE_bf16: act(TYPE_bf16); break;         \
+    case TYPE_f8e4m3fn: act(TYPE_f8e4m3fn); break; \
+    case TYPE_f8e5m2: act(TYPE_f8e5m2); break;     \
+    case TYPE_f32: act(TYPE_f32);                  \
+  }
+#endif
+
+// PoCL converts sixteen halves as two eights, and stores floats four at a time.
+#if defined(__clang__) && defined(__AVX512F__) && LANES == 16
+typedef short16 __attribute__((aligned(2))) loose_halves;
+#define load_halves(p) \
+  __builtin_ia32_vcvtph2ps512_mask(*(const global loose_halves*)(p), (float16)0, 0xffff, 4)
+#define store_halves(x, p) \
+  *(global loose_halves*)(p) = __builtin_ia32_vcvtps2ph512_mask(x, 0, (short16)0, 0xffff)
+#else
+#define load_halves(p) N(vload_half)(0, (const global half*)(p))
+#define store_halves(x, p) PASTE(N(vstore_half), _rte)(x, 0, (global half*)(p))
+#endif
+
 INLINE reals load_dense(const global uchar* row, int part, long first) {
   switch (part) {
-    case TYPE_f16: return to_reals(N(vload_half)(0, (const global half*)(row + 2 * first)));
+    case TYPE_f16: return to_reals(load_halves(row + 2 * first));
     case TYPE_bf16: return to_reals(X(vload_bf16)(0, (const global ushort*)row + first));
     case TYPE_f8e4m3fn: return to_reals(X(vload_f8e4m3fn)(0, row + first));
     case TYPE_f8e5m2: return to_reals(X(vload_f8e5m2)(0, row + first));
@@ -67,9 +95,7 @@ INLINE reals load_dense(const global uchar* row, int part, long first) {
 
 INLINE void store_dense(global uchar* row, int part, long first, reals x) {
   switch (part) {
-    case TYPE_f16:
-      PASTE(N(vstore_half), _rte)(shortened(x), 0, (global half*)(row + 2 * first));
-      break;
+    case TYPE_f16: store_halves(shortened(x), row + 2 * first); break;
     case TYPE_bf16: X(vstore_bf16)(shortened(x), 0, (global ushort*)row + first); break;
     case TYPE_f8e4m3fn: X(vstore_f8e4m3fn)(shortened(x), 0, row + first); break;
     case TYPE_f8e5m2: X(vstore_f8e5m2)(shortened(x), 0, row + first); break;
@@ -80,8 +106,7 @@ INLINE void store_dense(global uchar* row, int part, long first, reals x) {
   }
 }
 
-OUTLINE reals load_apart(const global uchar* row, const operand* x, long first, int begin,
-                         int end) {
+RARE reals load_apart(const global uchar* row, const operand* x, long first, int begin, int end) {
   whole each[LANES] = {0};
   for (int i = begin; i < end; ++i) {
     if (x->lacks_imaginary && i % 2 == 1) continue;
