@@ -157,8 +157,13 @@ def dense_cases() -> Iterator[tuple[str, str, Case]]:
             yield "Level 1", f"{name}, 2^{power}", partial(reduction, name, 2**power)
 
 
-def sparse(load: Callable[[], matrices.Csr], columns: int, device: str) -> Iterator[Contender]:
-    a = load()
+_loaded: dict[str, matrices.Csr] = {}
+
+
+def sparse(source: matrices.Source, columns: int, device: str) -> Iterator[Contender]:
+    if source.name not in _loaded:
+        _loaded[source.name] = source.load()
+    a = _loaded[source.name]
     b = matrices.random_values((a.shape[1], columns), seed=columns)
     exact = a @ b
     for group, where in (("Mezzo", device), ("CPU", "cpu")):
@@ -188,7 +193,7 @@ def main() -> None:
                 (
                     "Sparse × dense",
                     f"{source.name}, {columns}",
-                    partial(sparse, source.load, columns),
+                    partial(sparse, source, columns),
                 )
             )
     jobs = [job for job in jobs if arguments.only in f"{job[0]}: {job[1]}"]

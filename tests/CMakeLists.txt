@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 
 # It needs no framework, so that it builds wherever the library does.
 add_library(conformance_checks OBJECT
+  conformance/brief.cpp
   conformance/conversions.cpp
   conformance/dense.cpp
   conformance/dense_case.cpp

@@ -93,6 +93,7 @@ std::int64_t hardware::lanes(bool wide) const {
 
 std::int64_t hardware::share_of(std::int64_t tasks, std::int64_t worthwhile) const {
   constexpr std::int64_t most_items = std::int64_t{1} << 30;
+  // A runtime hands out groups in batches, so it takes many to keep the cores level.
   constexpr std::int64_t shares_per_core = 384;
   return is_cpu ? std::max(core::divide_up(tasks, units * shares_per_core), worthwhile)
                 : std::max<std::int64_t>(core::divide_up(tasks, most_items), 1);

@@ -96,10 +96,11 @@ class product {
                     std::max<std::int64_t>(on_.scratch_budget() / bytes, 1) * unit);
   }
 
-  /// If B's rows are wanted in no order, and are too many for a core's own cache.
+  /// If B is too large for a core's own cache, and is read in no order or in parts of rows.
   [[nodiscard]] bool prefetches() const {
     constexpr std::int64_t private_cache = 512 << 10;
-    return on_.device().is_cpu && problem_.a.scatter > 0.05 &&
+    const bool in_parts = panel_ * parts_in(b_type_) > vectors_ * lanes_;
+    return on_.device().is_cpu && (problem_.a.scatter > 0.05 || in_parts) &&
            problem_.b.rows * panel_ * size_of(b_type_) > private_cache;
   }
 

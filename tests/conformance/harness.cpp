@@ -19,7 +19,15 @@ auto& checks() {
 struct tally {
   int passed = 0;
   int failed = 0;
+  int skipped = 0;
 };
+
+/// Whether the device has refused, as it may, what it says that it lacks.
+bool is_beyond_the_device(std::string_view message) {
+  return message.find("cannot give reproducible bits") != std::string_view::npos ||
+         message.find("cannot compute in f64") != std::string_view::npos ||
+         message.find("cannot hold a buffer of") != std::string_view::npos;
+}
 
 void run_checks(std::span<char*> wanted, tally& so_far) {
   for (const auto& [name, what] : checks()) {
@@ -35,8 +43,11 @@ void run_checks(std::span<char*> wanted, tally& so_far) {
       ++so_far.passed;
       if (!on_host()) std::cout << "passed " << name << '\n' << std::flush;
     } catch (const std::exception& e) {
-      std::cout << "FAILED " << name << ": " << e.what() << '\n' << std::flush;
-      ++so_far.failed;
+      const bool skips =
+          dynamic_cast<const mezzo::error*>(&e) != nullptr && is_beyond_the_device(e.what());
+      std::cout << (skips ? "skipped " : "FAILED ") << name << ": " << e.what() << '\n'
+                << std::flush;
+      ++(skips ? so_far.skipped : so_far.failed);
     }
   }
 }
@@ -86,7 +97,9 @@ int main(int argc, char** argv) try {
     std::cout << describe(conformance::tested::device) << '\n';
     conformance::run_checks(wanted, count);
   }
-  std::cout << count.passed << " passed, " << count.failed << " failed\n";
+  std::cout << count.passed << " passed, " << count.failed << " failed";
+  if (count.skipped > 0) std::cout << ", " << count.skipped << " skipped";
+  std::cout << '\n';
   return count.failed == 0 && count.passed > 0 ? 0 : 1;
 } catch (const std::exception& e) {
   std::cerr << e.what() << '\n';

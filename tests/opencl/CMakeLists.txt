@@ -18,6 +18,8 @@ endfunction()
 
 add_opencl_test(opencl_conformance "" conformance --device opencl:0)
 add_opencl_test(opencl_conformance_as_a_gpu gpu conformance --device opencl:0)
+# PoCL lacks neither, so a refusal is a fault and not a reason to skip.
+set_tests_properties(opencl_conformance PROPERTIES FAIL_REGULAR_EXPRESSION "cannot (give|compute)")
 
 mezzo_find_for("the tests of OpenCL's queues and buffers" GTest)
 if(found)

@@ -193,11 +193,14 @@ INLINE void take_runs(const int vectors, const global run* runs, const sparse_op
     const long ahead = r + (length_of(now) >= 16 ? 1 : length_of(now) >= 4 ? 4 : 8);
     run later = {0};
     if (GROUP == 1 && with->prefetches && ahead < with->runs) later = runs[ahead];
-    // Sorting has shuffled the runs, so no hardware foresees these reads either.
+    // Sorting has shuffled the runs, so no hardware foresees their entries or their rows of C.
     if (GROUP == 1 && r + 16 < with->runs) {
       const long entry = first_of(runs[r + 16]);
       ask_for(a->columns + entry);
       ask_for(a->values + entry * PARTS * with->values.bytes);
+      const operand* c = &with->out.to.y;
+      const global uchar* wanted = to->c + runs[r + 8].row * c->row_step + first * c->bytes;
+      for (int i = 0; plain && i < vectors * LANES * STORED_BYTES; i += 64) ask_for(wanted + i);
     }
     reals totals[VECTORS];
     wholes winners[VECTORS];

@@ -53,18 +53,38 @@ KERNEL dots(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
   deliver(own.c, &with.to, own.first, 0, count, total);
 }
 
+/// Adds LANES dense rows of whole vectors, side by side, so that they are all being fetched at
+/// once.
+INLINE void add_rows(const int part, const global uchar* b, long step, long first, int vectors,
+                     const real* weights, reals* sums) {
+  for (int v = 0; v < vectors; ++v) {
+    reals sum = sums[v];
+#pragma unroll
+    for (int p = 0; p < LANES; ++p) {
+      sum = multiply_add((reals)weights[p], load_dense(b + p * step, part, first + v * LANES), sum);
+    }
+    sums[v] = sum;
+  }
+}
+
 /// A work-item takes STRIP vectors of each row of B.
 KERNEL strips(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
   const task own = task_of(get_global_id(0), STRIP * LANES, AT(a), AT(b), AT(c), &with);
   const int vectors = min(divide_up(with.numbers - own.first, LANES), (long)STRIP);
+  const int whole_vectors = min((with.numbers - own.first) / LANES, (long)STRIP);
   reals sums[STRIP];
   for (int v = 0; v < vectors; ++v) sums[v] = 0;
   for (long done = 0; vectors > 0 && done < with.depth; done += LANES) {
     real weights[LANES];
     N(vstore)(load(own.a, &with.a, done, with.depth), 0, weights);
+    int taken = 0;
+#define ADD(type)                                                            \
+  add_rows(type, own.b + done * with.b.row_step, with.b.row_step, own.first, \
+           taken = whole_vectors, weights, sums)
+    if (with.b.dense && done + LANES <= with.depth) FOR_THE_TYPE(with.b.part, ADD);
     for (int p = 0; p < lanes_in(with.depth - done); ++p) {
       const global uchar* row = own.b + (done + p) * with.b.row_step;
-      for (int v = 0; v < vectors; ++v) {
+      for (int v = taken; v < vectors; ++v) {
         sums[v] = multiply_add((reals)weights[p],
                                load(row, &with.b, own.first + v * LANES, with.numbers), sums[v]);
       }

@@ -66,7 +66,7 @@ INLINE N(float) shortened(reals x) {
   }
 #endif
 
-// PoCL converts sixteen halves as two eights, and stores floats four at a time.
+// PoCL would convert sixteen halves as two eights.
 #if defined(__clang__) && defined(__AVX512F__) && LANES == 16
 typedef short16 __attribute__((aligned(2))) loose_halves;
 #define load_halves(p) \
