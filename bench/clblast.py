@@ -32,7 +32,7 @@ class Clblast:
             raise SystemExit("the device failed")
 
     def call(self, routine: str, *arguments: Any) -> Callable[[], None]:
-        """A call with all but the queue and the event. An array stands for its buffer and offset."""
+        """It adds the queue and the event. An array stands for its buffer and its offset."""
         function = getattr(self._library, f"CLBlast{routine}")
         converted = [part for each in arguments for part in _as_c(each)]
 

@@ -1,10 +1,12 @@
 #include "opencl/queue.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <memory>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "core/fail.hpp"
 
@@ -45,17 +47,34 @@ open_queues& opened() {
   return *only;
 }
 
+std::vector<shared<cl_command_queue>> queues_of(const hardware* device) {
+  const std::scoped_lock lock(opened().busy);
+  std::vector<shared<cl_command_queue>> found;
+  for (const auto& [owner, each] : opened().all) {
+    if (device == nullptr || each.first == device) found.push_back(each.second);
+  }
+  return found;
+}
+
+std::atomic<bool> any_was_opened = false;
+
+/// PoCL compiles a kernel on its own threads as that starts, and crashes if its static objects go
+/// meanwhile. Only the main thread's own objects are sure to be destroyed before those.
+struct finish_at_exit {
+  ~finish_at_exit() {
+    if (!any_was_opened || loaded().left_behind()) return;
+    for (const auto& each : queues_of(nullptr)) loaded().clFinish(each.get());
+  }
+};
+
+[[gnu::constructor]] void watch_for_exit() { thread_local const finish_at_exit watch; }
+
 }  // namespace
 
 void finish_all(const hardware& device) {
   const loader& functions = cl();
-  std::unique_lock lock(opened().busy);
-  const auto all = opened().all;
-  lock.unlock();
-  for (const auto& [owner, each] : all) {
-    if (each.first == &device)
-      check(functions.clFinish(each.second.get()), "finish a queue's work");
-  }
+  for (const auto& each : queues_of(&device))
+    check(functions.clFinish(each.get()), "finish a queue's work");
 }
 
 queue::queue(const hardware& device, shared<cl_command_queue> commands,
@@ -69,6 +88,7 @@ queue::queue(const hardware& device, shared<cl_command_queue> commands,
       scratch_budget_(std::min(options.scratch_bytes, device.largest_buffer / 2)) {
   const std::scoped_lock lock(opened().busy);
   opened().all[this] = {&device_, commands_};
+  any_was_opened = true;
 }
 
 queue::~queue() {

@@ -133,6 +133,19 @@ else:
     assert "Traceback" not in done.stderr
 
 
+def test_the_process_ends_only_when_its_work_has(tmp_path):
+    source = f"""
+import ctypes
+host = np.memmap({str(tmp_path / "x")!r}, np.float32, "w+", shape=1 << 20)
+host[:] = 1
+x = mezzo.to(host, "opencl", copy=False)
+mezzo.scal(2, x)
+ctypes.CDLL(None).exit(0)"""
+    # With nothing in its cache, the runtime is still compiling when the call returns.
+    assert python(source, POCL_CACHE_DIR=str(tmp_path)).returncode == 0
+    assert (np.fromfile(tmp_path / "x", np.float32) == 2).all()
+
+
 def test_a_failed_build_gives_the_compilers_log(build):
     pretend = build / "tests" / "opencl" / "libpretend.so"
     source = "mezzo.asum(mezzo.to(np.ones(1), 'opencl'))"

@@ -94,6 +94,7 @@ def test_the_example_prints_what_it_says(build, name, output):
         "docs/vectors.md",
         "docs/inspect.md",
         "docs/cuda.md",
+        "docs/opencl.md",
     ],
 )
 def test_the_documented_python_runs(page):

@@ -15,7 +15,7 @@ LEGACY_STREAM = 1
 
 @dataclass
 class LastUse:
-    """Views of one memory share it. On CUDA each use follows the last, whatever streams they are on."""
+    """Views of one memory share it. On CUDA each use follows the last, on any streams."""
 
     event: _core.Event = field(default_factory=_core.Event)
     consumer_holds: bool = False

@@ -66,7 +66,7 @@ def wrap(
 
 
 def locate(x: array) -> tuple[int, int]:
-    """The `cl_mem` that holds `x`, and the byte at which it starts, for commands on `current_queue`."""
+    """The `cl_mem` that holds `x` and its offset in bytes, for commands on `current_queue`."""
     if not isinstance(x, array) or not x.device.startswith("opencl"):
         raise TypeError("locate: x must be a mezzo.array on an OpenCL device")
     return _core.opencl_locate(x._bits)
