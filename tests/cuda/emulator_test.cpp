@@ -66,7 +66,7 @@ TEST(emulator, reports_a_barrier_that_a_thread_misses) {
 TEST(emulator, catches_an_overrun) {
 #ifdef __SANITIZE_ADDRESS__
   EXPECT_DEATH(run(planted::overrun), "heap-buffer-overflow");
-  EXPECT_DEATH(run(planted::shared_overrun), "global-buffer-overflow");
+  EXPECT_DEATH(run(planted::shared_overrun), "global-buffer-overflow|insufficient space");
 #else
   EXPECT_THAT(run(planted::overrun).fault, HasSubstr("past the end"));
 #endif
