@@ -71,6 +71,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(mezzo_host PRIVATE cpu/isa/neon.cpp)
 endif()
+if(MEZZO_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # The same checks as calls. Inlined in the unrolled kernels, they take minutes to compile.
+  set_source_files_properties(cpu/isa/portable.cpp cpu/isa/avx2.cpp cpu/isa/avx512.cpp PROPERTIES
+    COMPILE_OPTIONS --param=asan-instrumentation-with-call-threshold=0)
+endif()
 target_link_libraries(mezzo_host PUBLIC mezzo_internals OpenMP::OpenMP_CXX)
 set_source_files_properties(api/version.cpp PROPERTIES
   COMPILE_DEFINITIONS MEZZO_VERSION="${PROJECT_VERSION}")

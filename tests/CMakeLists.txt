@@ -76,7 +76,7 @@ elseif(found AND NOT CMAKE_CROSSCOMPILING)
     numbers/text_test.cpp)
   target_link_libraries(number_tests PRIVATE oracle Eigen3::Eigen fmt::fmt GTest::gtest_main)
   # Ten types make a lot of code, and the time goes in MPFR.
-  target_compile_options(number_tests PRIVATE -O1)
+  target_compile_options(number_tests PRIVATE $<IF:$<BOOL:${MEZZO_SANITIZE}>,-O0,-O1>)
   add_test(NAME number_tests COMMAND number_tests --gtest_brief=1)
 
   add_executable(every_float EXCLUDE_FROM_ALL numbers/every_float.cpp)
@@ -98,7 +98,9 @@ if(found AND TARGET opencl_bindings AND TARGET GTest::gmock)
   target_link_libraries(vector_tests PRIVATE
     mezzo::headers opencl_bindings fmt::fmt GTest::gmock GTest::gtest_main)
   # A vector's code depends on the target, so one build is for the oldest and one for the host.
-  if(NOT MEZZO_SANITIZE)
+  if(MEZZO_SANITIZE)
+    target_compile_options(vector_tests PRIVATE -O0)
+  else()
     target_compile_options(vector_tests PRIVATE -O2 -march=native)
   endif()
   add_test(NAME vector_tests COMMAND vector_tests --gtest_brief=1)
