@@ -73,14 +73,26 @@ class conversion {
         type_(parse_type_option("--dtype", arguments.dtype)),
         options_(parse_options(arguments)),
         format_(format_of(arguments.output)) {
-    if (std::error_code unknown;
-        source_.tensor && std::filesystem::equivalent(source_.path, arguments.output, unknown)) {
+    if (source_.tensor && replaces_input()) {
       refuse("{}: writing one tensor over its own file would lose the others", arguments.output);
     }
     if (type_ && !can_hold(format_, *type_, tensor_kind::sparse)) {
       const bool only_sparse = format_ == file_format::edge_list;
       check_holds(arguments.output, *type_, only_sparse ? tensor_kind::sparse : tensor_kind::dense);
     }
+  }
+
+  void leave_out(const std::vector<std::string>& names) {
+    if (names.empty()) return;
+    const std::string listed =
+        fmt::format("'{}'{}", printable(names[0]),
+                    names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+    if (replaces_input()) {
+      refuse("{}: writing the sparse matrix over its own file would lose {}", arguments_.output,
+             listed);
+    }
+    warnings_.push_back(
+        fmt::format("{}: only its sparse matrix was converted, not {}", arguments_.input, listed));
   }
 
   std::string operator()(const tensor_set& given) {
@@ -120,6 +132,9 @@ class conversion {
     if (type_) {
       check_holds(arguments_.output, *type_, tensor_kind::sparse);
       if (const auto scaled = narrow_entries(triples, *type_)) return save_scaled(*scaled);
+    } else if (format_ != file_format::matrix_market && format_ != file_format::edge_list) {
+      // Summing duplicates changes the type and the count that are to be reported.
+      triples = blaming(arguments_.input, [&] { return to_coo(to_csr(triples)); });
     }
     save(triples);
     return fmt::format("{} {}, {} entries", to_string(triples.shape), name(triples.values.dtype()),
@@ -151,6 +166,11 @@ class conversion {
   }
 
  private:
+  [[nodiscard]] bool replaces_input() const {
+    std::error_code unknown;
+    return std::filesystem::equivalent(source_.path, arguments_.output, unknown);
+  }
+
   /// A model keeps its integers, and its complex numbers unless the new type is complex.
   [[nodiscard]] bool applies_to(dtype own, const tensor_set& set) const {
     return set.tensors.size() == 1 ||
@@ -251,7 +271,10 @@ class conversion {
 void run_convert(const convert_arguments& arguments) {
   conversion job(arguments);
   const std::optional<dtype> raw = parse_type_option("--raw-dtype", arguments.raw_dtype);
-  job.finish(std::visit(job, read_input(arguments.input, raw)));
+  std::vector<std::string> left_out;
+  file_content content = read_input(arguments.input, raw, &left_out);
+  job.leave_out(left_out);
+  job.finish(std::visit(job, std::move(content)));
 }
 
 }  // namespace mezzo::cli

@@ -89,6 +89,8 @@ struct read_options {
   /// The type of NumPy's raw items, such as the `V2` that it saves for bfloat16.
   std::optional<dtype> raw_dtype = std::nullopt;
   progress_function progress = nullptr;
+  /// Unless it is null, it gets the names of any tensors and metadata beside a sparse matrix.
+  std::vector<std::string>* left_out = nullptr;
 };
 
 /// Reads a file or pipe by its content, gzipped or not. Values have the type that the file gives.

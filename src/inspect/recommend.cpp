@@ -62,11 +62,15 @@ outcome assess(std::span<const inspection> tensors, candidate choice) {
     const storage_cost& cost = choice.scaled && fit->scaled ? *fit->scaled : fit->plain;
     total.type = fit->dtype;
     total.scale_exponent = fit->scale_exponent;
-    total.exact = total.exact && cost.error == 0 && cost.vanished == 0;
+    // The census saw such integers as the nearest f64.
+    const double error = is_integer(tensor.dtype) && tensor.values.largest >= 0x1p53
+                             ? std::max(cost.error, 0x1p-53)
+                             : cost.error;
+    total.exact = total.exact && error == 0 && cost.vanished == 0;
     total.healthy = total.healthy && is_healthy(tensor, *fit, cost);
     total.bytes += cost.bytes;
     total.vanished += cost.vanished;
-    total.worst_error = std::max(total.worst_error, cost.error);
+    total.worst_error = std::max(total.worst_error, error);
   }
   return total;
 }
@@ -127,10 +131,15 @@ recommendation recommend(std::span<const inspection> tensors) {
   const std::optional<outcome> chosen = choose(tensors);
   if (!chosen) return keep(tensors, "no narrow format holds its range, even with scales");
   const auto gains = [&](const inspection& tensor) {
-    return is_integer(tensor.dtype) ||
-           size_of(part_type(tensor.dtype)) > size_of(part_type(chosen->type));
+    // Products take no integers, so for those it is enough not to grow.
+    const std::int64_t saved = size_of(part_type(tensor.dtype)) - size_of(part_type(chosen->type));
+    return saved > 0 || (saved == 0 && is_integer(tensor.dtype));
   };
   if (std::ranges::none_of(tensors, gains)) return keep(tensors, why_no_smaller(tensors));
+  const auto percent =
+      std::llround(100 * static_cast<double>(chosen->bytes) / static_cast<double>(bytes));
+  if (tensors.size() > 1 && percent >= 100)
+    return keep(tensors, "no one type that suits them all would save room");
 
   std::string effect = "it holds every value exactly";
   if (!chosen->exact) {
@@ -141,8 +150,6 @@ recommendation recommend(std::span<const inspection> tensors) {
             : analysis::counted(chosen->vanished, "tiny value vanishes", "tiny values vanish"),
         " and the error is ", error_of(*chosen, tensors));
   }
-  const auto percent =
-      std::llround(100 * static_cast<double>(chosen->bytes) / static_cast<double>(bytes));
   return {
       chosen->type, chosen->scaled,
       core::concat("Use ", form_of(*chosen, tensors), ": ", effect, ", in ",

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "io/formats.hpp"
 #include "io/limits.hpp"
@@ -29,19 +30,26 @@ punctuation punctuation_of(std::string_view text) {
   return {comments, ' '};
 }
 
+/// A name may have spaces if something else separates the names.
+punctuation punctuation_of_names(std::string_view text) {
+  const std::size_t found = text.find_first_of(",;\t", text.find_first_not_of(" \t"));
+  return {comments, found == std::string_view::npos ? ' ' : text[found]};
+}
+
 bool has_only_names(std::string_view text) {
-  for (const char separator : separators) {
-    const text_line line(text, 0, {comments, separator});
+  const auto has_numbers = [](const text_line& line) {
     for (std::size_t word = 0; word < line.words().size(); ++word) {
-      if (line.is_number(word)) return false;
+      if (line.is_number(word)) return true;
     }
-  }
-  return true;
+    return false;
+  };
+  const bool starts_with_number = text_line(text, 0, {{}, ' '}).is_number(0);
+  return !starts_with_number && !has_numbers(text_line(text, 0, punctuation_of_names(text)));
 }
 
 /// Names that say the columns are in another order must not be passed over. Nor must the unnamed
-/// column of row numbers that pandas adds.
-void check_names(std::string_view text, std::int64_t number, const punctuation& marks) {
+/// column of row numbers that pandas and R add.
+void check_names(std::string_view text, std::int64_t number, std::size_t columns) {
   constexpr auto places = std::to_array<std::pair<std::string_view, std::size_t>>({{"source", 0},
                                                                                    {"src", 0},
                                                                                    {"from", 0},
@@ -49,8 +57,15 @@ void check_names(std::string_view text, std::int64_t number, const punctuation& 
                                                                                    {"dst", 1},
                                                                                    {"to", 1},
                                                                                    {"weight", 2}});
+  const punctuation marks = punctuation_of_names(text);
   const text_line line(text, number, marks);
-  for (std::size_t column = 0; const std::string_view name : line.words()) {
+  std::vector<std::string_view> names = line.words();
+  if (marks.separator == '\t') std::erase(names, "");  // Several may line the names up.
+  if (columns == 3 && names.size() == 2) {
+    line.refuse(excerpt(text), " names two columns of three, so the first may be row numbers; ",
+                "save it without those, or name the weights");
+  }
+  for (std::size_t column = 0; const std::string_view name : names) {
     const auto is_elsewhere = [&](auto place) {
       return matches(name, place.first) && place.second != column;
     };
@@ -82,12 +97,15 @@ entry_format find_format(input_file& file) {
       line.refuse(excerpt(*text), " is not an edge between numbered nodes, so this is not an edge ",
                   "list; ", nor_other);
     }
-
+    if (columns > 2 && line.words()[2].starts_with('{')) {
+      line.refuse(
+          "the edges have NetworkX's attributes; write them with data=False or data=['weight']");
+    }
     if (columns > 3) {
       line.refuse("it has ", columns, " columns, but an edge list has a source, a target and ",
                   "perhaps a weight; save a dense table as .npy");
     }
-    check_names(names, names_line, marks);
+    check_names(names, names_line, columns);
     file.unread_line();
     const index_format node{"node", 0, sparse_matrix::max_size - 1};
     return entry_format{
@@ -146,18 +164,27 @@ class edge_store {
 
 std::optional<graph_size> declared_size(const text_line& comment) {
   const auto& words = comment.words();
-  if (words.size() != 5 || words[1] != "Nodes:" || words[3] != "Edges:" ||
-      words[2].find_first_not_of("0123456789") != std::string_view::npos) {
+  const auto is_count = [&](std::size_t at) {
+    return words[at].find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  if (words.size() != 5 || words[1] != "Nodes:" || words[3] != "Edges:" || !is_count(2)) {
     return std::nullopt;
   }
-  return graph_size{comment.number<std::int64_t>(2), words[4] != "0"};
+  graph_size size{comment.number<std::int64_t>(2)};
+  if (is_count(4)) size.edges = comment.number<std::int64_t>(4);
+  return size;
 }
 
-coo_matrix read_edge_list(input_file& file, std::int64_t least_nodes) {
+coo_matrix read_edge_list(input_file& file, const graph_size& declared) {
   const entry_format format = find_format(file);
-  edge_store edges(format.type, least_nodes);
-  read_entries(file, format,
-               [&](const entry_batch& batch, std::int64_t first) { edges.add(batch, first); });
+  edge_store edges(format.type, declared.nodes);
+  const entry_totals found = read_entries(
+      file, format, [&](const entry_batch& batch, std::int64_t first) { edges.add(batch, first); });
+  // There may be more, where each edge is listed both ways.
+  if (found.entries < declared.edges.value_or(0)) {
+    core::fail("it has ", found.entries, " edges but its comment declares ",
+               declared.edges.value_or(0), "; if it was not cut short, remove that comment");
+  }
   return std::move(edges).finish();
 }
 

@@ -24,11 +24,11 @@ void write_matrix_market_triples(output_file& file, const coo_view& triples);
 
 struct graph_size {
   std::int64_t nodes = 0;
-  bool has_edges = true;
+  std::optional<std::int64_t> edges = std::nullopt;
 };
 /// What a comment such as "# Nodes: 5 Edges: 7" says.
 std::optional<graph_size> declared_size(const text_line& comment);
-coo_matrix read_edge_list(input_file& file, std::int64_t least_nodes);
+coo_matrix read_edge_list(input_file& file, const graph_size& declared);
 void write_edge_list(output_file& file, const coo_view& triples);
 
 tensor_set read_npy(input_file file, std::optional<dtype> raw_dtype);

@@ -108,7 +108,7 @@ void read_sizes(input_file& file, header& head) {
       core::concat(head.is_vector ? "the numbers of rows" : "the numbers of rows, columns",
                    head.is_sparse ? " and entries" : ""));
   const auto size = [&](std::size_t position) {
-    const auto value = line.number<std::int64_t>(position);
+    const std::int64_t value = line.index(position);
     if (value < 0) line.refuse("the size ", value, " is negative");
     return value;
   };

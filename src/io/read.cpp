@@ -76,7 +76,7 @@ file_content read_text(io::input_file& file, const fs::path& path) {
     if (io::resembles_matrix_market_banner(line)) {
       line.refuse("expected %%MatrixMarket but found ", io::excerpt(*text));
     }
-    if (first.starts_with('#') || first.starts_with('%')) {
+    if (io::starts_comment(first, "#%")) {
       graph = io::declared_size(line).value_or(graph);
       continue;
     }
@@ -86,9 +86,9 @@ file_content read_text(io::input_file& file, const fs::path& path) {
                   "found ", io::excerpt(*text), "; if it is an edge list, give it another name");
     }
     file.unread_line();
-    return io::read_edge_list(file, graph.nodes);
+    return io::read_edge_list(file, graph);
   }
-  if (graph.has_edges) core::fail("the file has only blank lines and comments");
+  if (graph.edges != 0) core::fail("the file has only blank lines and comments");
   return io::with_room({graph.nodes, graph.nodes}, 0, dtype::boolean);
 }
 
@@ -104,6 +104,24 @@ tensor_set pick(const tensor_set& set, const std::string& name) {
   return one;
 }
 
+/// Lists what the file holds besides the parts of its sparse matrix.
+void list_left_out(const tensor_set& set, const read_options& options) {
+  constexpr auto parts =
+      std::to_array<std::string_view>({"_is_array", "col", "coords", "data", "format", "indices",
+                                       "indptr", "offsets", "row", "shape"});
+  constexpr auto own_parts = std::to_array<std::string_view>(
+      {"column_exponents", "column_indices", "row_exponents", "row_offsets", "values"});
+  if (options.left_out == nullptr) return;
+  for (const tensor_info& each : set.tensors) {
+    const auto uses = io::has_sparse_layout(set) ? std::ranges::count(own_parts, each.name)
+                                                 : std::ranges::count(parts, each.name);
+    if (uses == 0) options.left_out->push_back(each.name);
+  }
+  for (const auto& [key, value] : set.metadata) {
+    if (!key.starts_with("mezzo.sparse.")) options.left_out->push_back(key);
+  }
+}
+
 file_content read_any(const fs::path& path, const read_options& options) {
   io::input_file file(path, options.progress);
   const std::string_view head = file.peek(512);
@@ -111,8 +129,9 @@ file_content read_any(const fs::path& path, const read_options& options) {
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) {
     io::npz_content content = io::read_npz(*std::move(file).into_regular_file(), options.raw_dtype);
     if (options.name) return pick(content.arrays, *options.name);
-    if (content.sparse_format) return io::read_scipy_sparse(content.arrays, *content.sparse_format);
-    return std::move(content.arrays);
+    if (!content.sparse_format) return std::move(content.arrays);
+    list_left_out(content.arrays, options);
+    return io::read_scipy_sparse(content.arrays, *content.sparse_format);
   }
   // The format has no magic string, but the top byte of a length is zero and JSON follows it.
   const bool is_npy = head.starts_with(io::npy_magic);
@@ -121,8 +140,9 @@ file_content read_any(const fs::path& path, const read_options& options) {
   if (!is_npy && (is_safetensors || is_named(path, ".safetensors"))) {
     tensor_set set = io::read_safetensors(std::move(file).into_regular_file());
     if (options.name) return pick(set, *options.name);
-    if (io::has_sparse_layout(set)) return io::read_sparse_layout(set);
-    return set;
+    if (!io::has_sparse_layout(set)) return set;
+    list_left_out(set, options);
+    return io::read_sparse_layout(set);
   }
   if (options.name) {
     core::fail("it has no tensor ", io::excerpt(*options.name),

@@ -122,7 +122,7 @@ class block_parser {
     }
     for (int part = 0; part < parts_; ++part, ++word) {
       batch_.parts[(batch_.count * parts_) + part] =
-          format_.type == dtype::i64 ? std::bit_cast<std::uint64_t>(line.number<std::int64_t>(word))
+          format_.type == dtype::i64   ? std::bit_cast<std::uint64_t>(line.index(word))
           : format_.type == dtype::u64 ? line.number<std::uint64_t>(word)
                                        : std::bit_cast<std::uint64_t>(line.number<double>(word));
     }

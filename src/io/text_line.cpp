@@ -1,6 +1,7 @@
 #include "io/text_line.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <concepts>
@@ -48,12 +49,20 @@ bool matches(std::string_view word, std::string_view lower_case) {
                             [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
 }
 
+bool starts_comment(std::string_view text, std::string_view marks) {
+  constexpr auto spreadsheet_errors = std::to_array<std::string_view>(
+      {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"});
+  return text.substr(0, 1).find_first_of(marks) == 0 &&
+         std::ranges::none_of(spreadsheet_errors,
+                              [&](auto each) { return text.starts_with(each); });
+}
+
 text_line::text_line(std::string_view text, std::int64_t number, const punctuation& marks)
     : text_(text), number_(number) {
   const std::string_view separators =
       marks.separator == ' ' ? std::string_view(" \t") : std::string_view(&marks.separator, 1);
   for (std::string_view rest = trimmed(text); !rest.empty();) {
-    if (marks.comments.find(rest[0]) != std::string_view::npos) break;
+    if (starts_comment(rest, marks.comments)) break;
     const std::size_t length = std::min(rest.find_first_of(separators), rest.size());
     words_.push_back(unquoted(trimmed(rest.substr(0, length))));
     rest = trimmed(rest.substr(std::min(length + 1, rest.size())));

@@ -17,6 +17,9 @@ constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 /// Whether a word is this one, in any case.
 bool matches(std::string_view word, std::string_view lower_case);
 
+/// Whether it starts with one of the marks, and is not a spreadsheet's #N/A or the like.
+bool starts_comment(std::string_view text, std::string_view marks);
+
 struct punctuation {
   std::string_view comments;  ///< Each of these starts a comment if it starts a word.
   char separator = ' ';       ///< A space stands for any run of blanks.

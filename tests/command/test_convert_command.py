@@ -180,3 +180,24 @@ def test_a_refusal_gives_the_cause_and_writes_nothing(mezzo, arguments, message)
 
 def test_a_rounding_needs_a_type(mezzo):
     assert "requires --dtype" in mezzo("convert", "a", "b", "--rounding", "up", status=2).stderr
+
+
+def test_what_lies_beside_a_sparse_matrix_is_never_lost_in_silence(mezzo):
+    scipy.sparse.save_npz("a.npz", WIDE.tocsr())
+    np.savez("a.npz", **dict(np.load("a.npz")), labels=[1, 2])
+    assert "would lose 'labels'" in mezzo("convert", "a.npz", "a.npz", status=1).stderr
+    assert "not 'labels'" in mezzo("convert", "a.npz", "a.safetensors").stderr
+    assert mezzo("convert", "a.safetensors", "a.safetensors").stderr == ""
+    with safetensors.safe_open("a.safetensors", "np") as file:
+        about = file.metadata() | {"author": "x"}
+    parts = safetensors.numpy.load_file("a.safetensors") | {"bias": np.ones(2)}
+    safetensors.numpy.save_file(parts, "b.safetensors", about)
+    said = mezzo("convert", "b.safetensors", "b.safetensors", status=1).stderr
+    assert "would lose 'bias' and 1 more" in said
+
+
+def test_it_reports_what_it_wrote_after_summing_duplicates(mezzo):
+    twice = scipy.sparse.coo_array((np.int8([100, 100]), ([0, 0], [0, 0])), (2, 2))
+    scipy.sparse.save_npz("a.npz", twice)
+    assert mezzo("convert", "a.npz", "b.npz").stdout == "b.npz: 2x2 i64, 1 entries\n"
+    assert scipy.sparse.load_npz("b.npz").data.tolist() == [200]

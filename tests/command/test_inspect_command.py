@@ -109,3 +109,9 @@ def test_the_plot_of_an_extreme_is_sound(mezzo, x):
     assert sentence in texts_in("x.svg")
     for box in ElementTree.parse(Path("x.svg")).iter(f"{SVG}rect"):
         assert all(0 <= float(box.get(key, 0)) < 2000 for key in ("x", "y", "width", "height"))
+
+
+def test_a_model_that_would_not_shrink_is_kept(mezzo):
+    weights = np.linspace(-1, 1, 1024, dtype=np.float16)
+    safetensors.numpy.save_file({"w": weights, "scale": np.float32([0.1, 0.3])}, "m.safetensors")
+    assert "Keep the present types: no one type" in mezzo("inspect", "m.safetensors").stdout

@@ -18,6 +18,9 @@ TEST_F(edge_list, reads_files_as_collections_publish_them) {
            "0.000e+00 1.000e+00\n1.0 1.0\n",
            "# Directed graph\n# Nodes: 2 Edges: 2\n# FromNodeId\tToNodeId\n0\t1\n1\t1\n",
            "% a matrix in coordinate form\n% asym unweighted\n% 2 2 2\n0 1 \n\n1 1 % a loop",
+           "Node 1,Node 2\n0,1\n1,1\n",
+           "Node 1\tNode 2\n0\t1\n1\t1\n",
+           "# Nodes: 2 Edges: 1\n0 1\n1 1\n",
            "id_1,id_2\r\n0,1\r\n1,1\r\n",
            "\xef\xbb\xbf\"source\";\"target\"\n\"0\";\"1\"\n;\n1;1\n",
            "source target weight\n0 1 1.0\n1 1 +1D0\n",
@@ -55,6 +58,14 @@ TEST_F(edge_list, refuses_what_it_would_have_to_guess) {
   EXPECT_TRUE(unreadable("Target,Source\n1,2\n", "line 1: the columns are 'Target,Source'"));
   EXPECT_TRUE(unreadable(",id_1,id_2\n0,1,2\n", "line 1: the columns are ',id_1,id_2'"));
   EXPECT_TRUE(unreadable("# Nodes: 3 Edges: 2\n", "only blank lines and comments"));
+  EXPECT_TRUE(unreadable("\tid_1\tid_2\n0\t5\t6\n", "names two columns of three"));
+  EXPECT_TRUE(unreadable("\"a\" \"b\"\n\"1\" 5 6\n", "names two columns of three"));
+  EXPECT_TRUE(
+      unreadable("# Nodes: 3 Edges: 2\n0 1\n", "it has 1 edges but its comment declares 2"));
+  EXPECT_TRUE(unreadable("a,b\n0,1\n#N/A,2\n", "line 3: '#N/A' is not an integer"));
+  EXPECT_TRUE(unreadable("#REF!,2\n0,1\n", "line 1: '#REF!,2' is not an edge"));
+  EXPECT_TRUE(unreadable("0,1,#N/A\n", "line 1: '#N/A' is not a number"));
+  EXPECT_TRUE(unreadable("0 1 {'weight': 2}\n", "data=False"));
   EXPECT_TRUE(unreadable("l,2\n1,2\n", "line 1: 'l,2' is not an edge"));
 }
 

@@ -231,5 +231,10 @@ TEST_F(matrix_market, says_what_is_wrong_with_the_path) {
       refuses([&] { std::ignore = read_dense(file_with(general("1 1 0"))); }, "holds a sparse"));
 }
 
+TEST_F(matrix_market, takes_a_whole_number_with_a_point_wherever_it_takes_an_integer) {
+  EXPECT_EQ(sparse(banner("coordinate integer general", "1.0 2.0 1.0\n1.0 2.0 -3.\n")),
+            (reals{0, -3}));
+}
+
 }  // namespace
 }  // namespace mezzo::test

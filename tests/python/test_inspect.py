@@ -138,3 +138,8 @@ def test_the_recommendation(x, dtype, scaled, words):
     assert (advice.dtype, advice.scaled) == (dtype, scaled)
     assert words in advice.sentence
     assert str(report).splitlines()[-1] == advice.sentence
+
+
+def test_integers_are_neither_grown_nor_called_exact_when_they_are_not():
+    assert mezzo.inspect(np.arange(100, dtype=np.int8)).recommendation.dtype is None
+    assert "exactly" not in mezzo.inspect(np.array([2**60 + 1])).recommendation.sentence
