@@ -29,9 +29,8 @@ double checked_part(std::string_view operation, std::string_view argument, doubl
   return core::without_payload(value);
 }
 
-}  // namespace
-
-void check_addressable(std::string_view operation, std::string_view argument, const const_view& v) {
+void check_memory(std::string_view operation, std::string_view argument, const const_view& v,
+                  bool written) {
   if (v.size() == 0) return;
   if (v.data() == nullptr) {
     core::fail(operation, ": ", argument, " has the shape ", v.shape(), " but a null pointer");
@@ -52,12 +51,18 @@ void check_addressable(std::string_view operation, std::string_view argument, co
   }
   if (v.device().is_host()) return;
   const auto [first, end] = addresses(v);
-  const std::string fault = backend_for(v.device()).fault_in(first, end);
+  const std::string fault = backend_for(v.device()).fault_in(first, end, written);
   if (!fault.empty()) core::fail(operation, ": ", argument, " ", fault);
 }
 
+}  // namespace
+
+void check_addressable(std::string_view operation, std::string_view argument, const const_view& v) {
+  check_memory(operation, argument, v, false);
+}
+
 void check_writable(std::string_view operation, std::string_view argument, const const_view& v) {
-  check_addressable(operation, argument, v);
+  check_memory(operation, argument, v, true);
   if (overlaps_itself(v)) {
     core::fail(operation, ": the elements of ", argument, " overlap one another: its shape is ",
                v.shape(), " and its strides are ", v.strides());

@@ -6,17 +6,31 @@
 
 #include "api/devices.hpp"
 #include "api/sparse_access.hpp"
+#include "core/fail.hpp"
 
 namespace mezzo {
+namespace {
+
+/// The current stream, once it is known that what that uploads will lie with the rest.
+const core::backend& stream_for(const sparse::resident_pattern& places, device where) {
+  const core::backend& current = api::backend_for(where);
+  if (const std::string fault = places.fault_for(current); !fault.empty()) {
+    core::fail("the sparse matrix ", fault);
+  }
+  return current;
+}
+
+}  // namespace
 
 const sparse::resident_plan& sparse_access::resident_plan(const sparse_matrix& a) {
   const sparse_matrix::storage& held = *a.storage_;
-  return held.resident_places->planned(*held.places, a.transposed_, api::backend_for(held.where));
+  return held.resident_places->planned(*held.places, a.transposed_,
+                                       stream_for(*held.resident_places, held.where));
 }
 
 sparse::resident_matrix sparse_access::resident(const sparse_matrix& a) {
   const sparse_matrix::storage& held = *a.storage_;
-  const core::backend& device = api::backend_for(held.where);
+  const core::backend& device = stream_for(*held.resident_places, held.where);
   if (!held.only_on_device) {
     const sparse::resident_values& uploaded =
         held.uploaded[a.transposed_ ? 1 : 0].get([&] { return upload(values(a), device); });
@@ -33,7 +47,7 @@ sparse::resident_matrix sparse_access::resident(const sparse_matrix& a) {
 sparse_matrix sparse_access::with_resident_values(const sparse_matrix& a, const const_view& values,
                                                   bool may_scale) {
   const sparse_matrix::storage& held = *a.storage_;
-  const core::backend& device = api::backend_for(held.where);
+  const core::backend& device = stream_for(*held.resident_places, held.where);
   const std::int64_t bytes = values.size() * size_of(values.dtype());
   sparse::resident_values copied{values.dtype(), {device.allocate(bytes), bytes}};
   convert(values, view(copied.stored.memory.get(), copied.type, values.shape(), {1}, held.where));

@@ -39,8 +39,8 @@ class queue {
   [[nodiscard]] virtual std::string why_not(ability /*wanted*/) const { return {}; }
 
   /// What is wrong with using the bytes from `first` to `end`, as far as the device can tell.
-  [[nodiscard]] virtual std::string fault_in(std::uintptr_t /*first*/,
-                                             std::uintptr_t /*end*/) const {
+  [[nodiscard]] virtual std::string fault_in(std::uintptr_t /*first*/, std::uintptr_t /*end*/,
+                                             bool /*written*/) const {
     return {};
   }
 

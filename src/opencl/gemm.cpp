@@ -93,8 +93,7 @@ class planned_product {
     const bool a_turned = !complex_a && a.runs_down();
     const bool b_turned = !complex_c && b.runs_down();
     core::scalars by = problem_.by;
-    // Adding -0 changes nothing.
-    if (!problem_.multiplies()) by.alpha = by.beta != 0.0 ? -1 : 1;
+    if (a.columns == 0) by.alpha = 1;  // An infinite one would make NaNs of the empty sums.
     with_ = {.a = operand_of(a_turned ? a.transposed() : a, complex_a, axis.a_step),
              .b = operand_of(b_turned ? b.transposed() : b, complex_c, axis.b_step),
              .to = destination_of(c, by, axis.c_step),

@@ -48,7 +48,10 @@ void check(cl_int status, std::string_view attempt) {
     core::fail<error_kind::memory>("OpenCL could not ", attempt, ": out of memory");
   }
   core::fail<error_kind::system>("OpenCL could not ", attempt, ": error ", status,
-                                 status == CL_OUT_OF_RESOURCES ? ", out of resources" : "");
+                                 status == CL_OUT_OF_RESOURCES ? ", out of resources"
+                                 : status == CL_INVALID_OPERATION
+                                     ? ", which the flags of a buffer may forbid"
+                                     : "");
 }
 
 }  // namespace mezzo::opencl

@@ -17,12 +17,13 @@ void gemm(const session& on, std::span<const core::gemm_problem> problems);
 std::complex<double> reduce(const session& on, const core::reduce_problem& problem);
 std::int64_t find(const session& on, const core::find_problem& problem);
 
+/// Columns that x lacks are zero.
 void update(const session& on, const core::update_problem& problem);
 void rotate(const session& on, const core::rotate_problem& problem);
 void exchange(const session& on, const core::swap_problem& problem);
 void convert(const session& on, const core::convert_problem& problem);
 
-/// Between product types, rounding to nearest. Columns that x lacks are zero.
+/// Between product types, rounding to nearest. Here too x may lack columns.
 void copy(const session& on, const core::const_matrix& x, const core::matrix& y);
 
 /// For packed_rows.

@@ -56,13 +56,15 @@ std::vector<shared<cl_command_queue>> queues_of(const hardware* device) {
   return found;
 }
 
-std::atomic<bool> any_was_opened = false;
+std::atomic<bool> any_to_finish = false;
 
 /// PoCL compiles a kernel on its own threads as that starts, and crashes if its static objects go
-/// meanwhile. Only the main thread's own objects are sure to be destroyed before those.
+/// meanwhile. Only the main thread's own objects are sure to be destroyed before those. One of
+/// these is made at the start. If that thread opens a queue it makes another, which then acts
+/// first, while the runtime's own objects for the thread are still there.
 struct finish_at_exit {
   ~finish_at_exit() {
-    if (!any_was_opened || loaded().left_behind()) return;
+    if (!any_to_finish.exchange(false) || loaded().left_behind()) return;
     for (const auto& each : queues_of(nullptr)) loaded().clFinish(each.get());
   }
 };
@@ -88,7 +90,8 @@ queue::queue(const hardware& device, shared<cl_command_queue> commands,
       scratch_budget_(std::min(options.scratch_bytes, device.largest_buffer / 2)) {
   const std::scoped_lock lock(opened().busy);
   opened().all[this] = {&device_, commands_};
-  any_was_opened = true;
+  any_to_finish = true;
+  if (gettid() == getpid()) thread_local const finish_at_exit watch;
 }
 
 queue::~queue() {
@@ -99,10 +102,11 @@ queue::~queue() {
   opened().all.erase(this);
 }
 
-std::string queue::fault_in(std::uintptr_t first, std::uintptr_t end) const {
+std::string queue::fault_in(std::uintptr_t first, std::uintptr_t end, bool written) const {
   const std::optional<place> start = place_of(first);
   if (!start || start->offset >= start->buffer_bytes) return "is not within an OpenCL buffer";
   if (start->context != context_) return std::string(other_context);
+  if (written && start->read_only) return "is in an OpenCL buffer that is CL_MEM_READ_ONLY";
   const std::int64_t last = start->offset + static_cast<std::int64_t>(end - first);
   if (last <= start->buffer_bytes) return {};
   return core::concat("ends at byte ", last, " of an OpenCL buffer of ", start->buffer_bytes);
@@ -209,8 +213,9 @@ std::byte* session::scratch(std::int64_t bytes) const {
   return queue_.scratch_.get();
 }
 
-void session::run(const kernel& work, std::int64_t items, std::initializer_list<address> addresses,
-                  const void* with, std::size_t size) const {
+void session::run(const kernel& work, std::int64_t items,
+                  std::initializer_list<const void*> addresses, const void* with,
+                  std::size_t size) const {
   if (items == 0) return;
   const loader& functions = cl();
   const std::scoped_lock lock(work.busy);
@@ -218,9 +223,8 @@ void session::run(const kernel& work, std::int64_t items, std::initializer_list<
   const auto pass = [&](const void* value, std::size_t bytes) {
     check(functions.clSetKernelArg(work.handle, next++, bytes, value), "pass an argument");
   };
-  for (const address& each : addresses) {
-    const place at = each.memory != nullptr ? queue_.reach(each.memory) : place{};
-    if (each.written && at.read_only) core::fail("an output's OpenCL buffer is CL_MEM_READ_ONLY");
+  for (const void* each : addresses) {
+    const place at = each != nullptr ? queue_.reach(each) : place{};
     pass(static_cast<const void*>(&at.buffer), sizeof(cl_mem));
     pass(&at.offset, sizeof at.offset);
   }

@@ -31,7 +31,8 @@ class queue : public core::backend {
   [[nodiscard]] std::string why_not(core::ability wanted) const final {
     return device_.why_not(wanted);
   }
-  [[nodiscard]] std::string fault_in(std::uintptr_t first, std::uintptr_t end) const final;
+  [[nodiscard]] std::string fault_in(std::uintptr_t first, std::uintptr_t end,
+                                     bool written) const final;
 
   [[nodiscard]] core::device_memory allocate(std::int64_t bytes) const final;
   void clear(void* memory, std::int64_t bytes) const final;
@@ -66,15 +67,6 @@ class queue : public core::backend {
   mutable std::int64_t scratch_bytes_ = 0;
 };
 
-/// Memory that a kernel reads, or writes too. It may be null.
-struct address {
-  address(const void* read) : memory(read), written(false) {}
-  address(void* write) : memory(write), written(true) {}
-
-  const void* memory;
-  bool written;
-};
-
 /// One call's hold on a queue.
 class session {
  public:
@@ -91,15 +83,15 @@ class session {
     return queue_.programs_.find(from, name);
   }
 
-  /// Queues at least so many work-items.
+  /// Queues at least so many work-items. An address may be null.
   template <class Arguments>
-  void run(const kernel& work, std::int64_t items, std::initializer_list<address> addresses,
+  void run(const kernel& work, std::int64_t items, std::initializer_list<const void*> addresses,
            const Arguments& with) const {
     run(work, items, addresses, &with, sizeof with);
   }
 
  private:
-  void run(const kernel& work, std::int64_t items, std::initializer_list<address> addresses,
+  void run(const kernel& work, std::int64_t items, std::initializer_list<const void*> addresses,
            const void* with, std::size_t size) const;
 
   const queue& queue_;

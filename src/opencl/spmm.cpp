@@ -199,8 +199,7 @@ void spmm(const session& on, const core::spmm_problem& problem) {
   const core::matrix& c = problem.c;
   if (c.rows == 0 || c.columns == 0 || problem.by.alpha == 0.0) {
     if (problem.report != nullptr) *problem.report = {"opencl, no product"};
-    if (problem.by.beta != 0.0) return update(on, {c, c, {problem.by.type, problem.by.beta, 0}});
-    return copy(on, c.column_range(0, 0), c);
+    return update(on, {c.column_range(0, 0), c, problem.by});
   }
   const product work(on, problem);
   if (problem.report != nullptr) *problem.report = {work.description()};

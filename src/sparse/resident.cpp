@@ -55,6 +55,16 @@ const resident<index>& resident_pattern::sources(const pattern& places, bool tra
   });
 }
 
+std::string resident_pattern::fault_for(const core::queue& device) const {
+  for (const auto& each : plans_) {
+    const resident_plan* plan = each.peek();
+    if (plan == nullptr || plan->runs.size == 0) continue;
+    const auto first = reinterpret_cast<std::uintptr_t>(plan->runs.data());
+    return device.fault_in(first, first + plan->runs.nbytes(), false);
+  }
+  return {};
+}
+
 std::int64_t resident_pattern::nbytes() const {
   return plans_[0].nbytes() + plans_[1].nbytes() + sources_[0].nbytes() + sources_[1].nbytes();
 }

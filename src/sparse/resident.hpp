@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include <mezzo/dtype.hpp>
@@ -63,6 +64,9 @@ class resident_pattern {
   /// For each entry, its position in the other orientation. There must be under 2^32.
   const resident<index>& sources(const pattern& places, bool transposed,
                                  const core::queue& device) const;
+
+  /// Why the queue cannot use what has been uploaded, if it cannot.
+  [[nodiscard]] std::string fault_for(const core::queue& device) const;
 
   [[nodiscard]] std::int64_t nbytes() const;
 

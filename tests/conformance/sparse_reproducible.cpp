@@ -109,5 +109,21 @@ const check scales("reproducible: scaled matrices, even beyond the range of f32"
                 {.width = 9, .b = dtype::f32, .c = dtype::f32});
 });
 
+const check zeros("reproducible: with alpha zero, zeros get the signs of alpha * 0 + beta * c", [] {
+  const mezzo::sparse_matrix a = with_row_lengths({1, 1}, 1).stored_as(dtype::f16);
+  for (const float alpha : {0.0F, -0.0F}) {
+    for (const float beta : {0.0F, 1.0F, -1.0F}) {
+      const std::vector old{0.0F, -0.0F};
+      std::vector c = old;
+      tested::matmul(a, std::vector{1.0F}, c, {.alpha = alpha, .beta = beta, .reproducible = true});
+      for (const int i : {0, 1}) {
+        const float wanted = beta == 0 ? alpha : alpha + (beta * old[i]);
+        require(c[i] == 0 && std::signbit(c[i]) == std::signbit(wanted), alpha, " and ", beta,
+                " give ", c[i], " from ", old[i]);
+      }
+    }
+  }
+});
+
 }  // namespace
 }  // namespace conformance

@@ -113,7 +113,8 @@ TEST_F(wrapping, refuses_a_view_whose_buffer_is_gone) {
 TEST_F(wrapping, honours_the_buffers_access) {
   const ::cl::Buffer readable = counting(CL_MEM_READ_ONLY);
   const view x = wrap(readable(), 0, dtype::f32, {4});
-  EXPECT_TRUE(refuses([&] { scal(2, x); }, "CL_MEM_READ_ONLY"));
+  EXPECT_TRUE(
+      refuses([&] { scal(2, x); }, "scal: x is in an OpenCL buffer that is CL_MEM_READ_ONLY"));
   EXPECT_EQ(asum(x), 6);
   EXPECT_TRUE(refuses([] { return wrap(counting(CL_MEM_WRITE_ONLY)(), 0, dtype::f32, {1}); },
                       "CL_MEM_WRITE_ONLY"));

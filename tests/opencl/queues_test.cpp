@@ -1,4 +1,5 @@
 // The caller's queues and contexts, and threads.
+#include <optional>
 #include <thread>
 
 #include "support.hpp"
@@ -33,9 +34,16 @@ TEST(borrowed_queue, refuses_operands_of_another_context) {
   const array ours = to(one, first_device);
   const sparse_matrix a(coo_view{{1, 1}, ours, zero, zero});
   const ::cl::CommandQueue theirs{::cl::Context(the_device()), the_device()};
-  const stream_scope scope(opencl::borrow(theirs()));
+  std::optional<stream_scope> scope(opencl::borrow(theirs()));
   EXPECT_TRUE(refuses([&] { return asum(ours); }, "asum: x belongs to another OpenCL context"));
-  EXPECT_TRUE(refuses([&] { return matmul(a, to(one, first_device)); }, "another OpenCL context"));
+  const array there = to(one, first_device);
+  const std::string_view elsewhere = "the sparse matrix belongs to another OpenCL context";
+  EXPECT_TRUE(refuses([&] { return matmul(a, there); }, elsewhere));
+  EXPECT_TRUE(refuses([&] { return matmul(transposed(a), there); }, elsewhere));
+  EXPECT_TRUE(refuses([&] { return a.with_values(there); }, elsewhere));
+  EXPECT_TRUE(refuses([&] { return a.with_values(one); }, elsewhere));
+  scope.reset();
+  EXPECT_EQ(fetched(matmul(transposed(a), ours)), doubles{1});
 }
 
 TEST(borrowed_queue, must_keep_its_order) {

@@ -56,7 +56,7 @@ def wrap(
 ) -> array:
     """Your buffer as an array whose first element is `offset` bytes in. Strides count elements.
 
-    The array keeps `buffer` alive, and dropping it waits for the device.
+    The array keeps the object `buffer` alive, and dropping it waits for the device.
     """
     handle = _handle(buffer, "Buffer", "wrap: the buffer")
     name = _core.dtype_name(str(dtype_name(dtype)))
