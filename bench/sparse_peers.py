@@ -19,7 +19,7 @@ class Peer(NamedTuple):
     """If so, it enters only at one column, which it gets as a vector."""
 
 
-def _pytorch(a: Csr, dtype: torch.dtype, index: torch.dtype) -> Iterator[Peer]:
+def pytorch_peers(a: Csr, dtype: torch.dtype, index: torch.dtype) -> Iterator[Peer]:
     values = torch.from_numpy(a.data).to(dtype, copy=True)
     columns = torch.from_numpy(a.indices).to(index, copy=True)
     offsets = torch.from_numpy(a.indptr).to(index, copy=True)
@@ -54,6 +54,6 @@ def _eigen(a: Csr, library: Path) -> Product:
 def peers(a: Csr, eigen_library: Path) -> Iterator[Peer]:
     for dtype in (torch.float32, torch.float16, torch.bfloat16):
         for index in (torch.int32, torch.int64):
-            yield from _pytorch(a, dtype, index)
+            yield from pytorch_peers(a, dtype, index)
     yield Peer("SciPy", torch.float32, lambda x: a @ x.numpy())
     yield Peer("Eigen", torch.float32, _eigen(a, eigen_library))

@@ -94,7 +94,7 @@ need_cuda() {
   export PATH=$toolkit/bin:$PATH
 }
 
-# need_from_conda PACKAGE puts it in build/PACKAGE.
+# need_from_conda PACKAGE [VERSION] puts it in build/PACKAGE.
 need_from_conda() {
   [[ ! -f $root/build/$1/installed ]] || return 0
   if ! has_command micromamba; then
@@ -102,7 +102,7 @@ need_from_conda() {
     exit 1
   fi
   echo "dev: installing $1 into build/$1" >&2
-  micromamba create --yes --quiet --prefix "$root/build/$1" --channel conda-forge "$1" >&2
+  micromamba create --yes --quiet --prefix "$root/build/$1" --channel conda-forge "$1${2:+=$2}" >&2
   touch "$root/build/$1/installed"
 }
 

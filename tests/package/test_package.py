@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -47,6 +48,21 @@ def test_a_program_builds_with_find_package(prefix, tmp_path):
     assert run(tmp_path / "out" / "product") == "7 10 9 12 \n15 21 28 37 8 11 \n"
 
 
+def test_the_documented_c_builds_with_pkg_config(prefix, tmp_path):
+    [source] = re.findall(r"```c\n(.*?)```", (ROOT / "docs" / "c.md").read_text(), re.S)
+    [found] = prefix.glob("**/pkgconfig")
+    variables = os.environ | {"PKG_CONFIG_PATH": str(found), "LD_LIBRARY_PATH": str(found.parent)}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "mezzo", env=variables))
+    run("cc", "-std=c99", "-pedantic-errors", "-x", "c", "-", *flags, input=source, cwd=tmp_path)
+    assert run(tmp_path / "a.out", env=variables) == "201 30\n"
+
+
+def test_the_c_test_calls_every_function():
+    declared = re.findall(r"\bmezzo_\w+(?=\()", (ROOT / "bindings" / "c" / "mezzo.h").read_text())
+    called = re.findall(r"\bmezzo_\w+(?=\()", (ROOT / "tests" / "c" / "api_test.c").read_text())
+    assert set(declared) == set(called)
+
+
 def test_the_number_types_link_nothing(prefix, tmp_path):
     source = "#include <mezzo/mezzo.hpp>\nint main(int n, char**) { return mezzo::f16(n) != 1; }"
     options = ("-std=c++20", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-I", prefix / "include")
@@ -72,6 +88,13 @@ def test_refinement_reaches_f64_accuracy(build, tmp_path):
     assert all(float(row.split()[-3]) <= 1e-13 for row in rows)
 
 
+def test_the_network_learns_as_well_in_bf16(real_data):
+    printed = run(sys.executable, ROOT / "examples" / "gcn.py", real_data / "matrices")
+    wide, narrow = map(float, re.findall(r": ([0-9.]+)%", printed))
+    assert wide > 80
+    assert abs(narrow - wide) < 1
+
+
 @pytest.mark.parametrize(
     ("name", "output"),
     [
@@ -95,6 +118,7 @@ def test_the_example_prints_what_it_says(build, name, output):
         "docs/inspect.md",
         "docs/cuda.md",
         "docs/opencl.md",
+        "docs/pytorch.md",
     ],
 )
 def test_the_documented_python_runs(page):

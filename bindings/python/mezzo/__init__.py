@@ -4,6 +4,9 @@ a = mezzo.sparse(scipy_or_torch_matrix, dtype="f16")
 y = a @ x  # also a.T @ y and x @ a
 """
 
+import importlib
+from types import ModuleType
+
 from mezzo import _core, opencl
 from mezzo._array import array
 from mezzo._buffers import empty, vector_dtype
@@ -74,3 +77,10 @@ __all__ = [
     "to",
     "vector_dtype",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`mezzo.torch` imports PyTorch, and so is loaded only when it is asked for."""
+    if name == "torch":
+        return importlib.import_module("mezzo.torch")
+    raise AttributeError(f"module 'mezzo' has no attribute {name!r}")

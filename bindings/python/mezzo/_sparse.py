@@ -24,6 +24,7 @@ from mezzo._scalars import DEFAULTS, Options
 from mezzo._sources import take_apart
 from mezzo._storage import Scaling, scales_in, storage, warn_of_underflow
 from mezzo._streams import queued
+from mezzo._tickets import ticket_for
 
 PICKLE_VERSION = 1
 
@@ -34,17 +35,20 @@ Dense = TypeVar("Dense")
 class SparseMatrix:
     """An immutable sparse matrix, planned for products. Make one with `mezzo.sparse`."""
 
-    __slots__ = ("__weakref__", "_matrix")
+    __slots__ = ("__weakref__", "_matrix", "_sizes", "_ticket")
     __array_ufunc__ = None  # Makes NumPy leave `x @ a` to __rmatmul__.
 
     def __init__(self, matrix: _core.Matrix) -> None:
         if not isinstance(matrix, _core.Matrix):
             raise TypeError("make a SparseMatrix with mezzo.sparse")
         self._matrix = matrix
+        # torch.compile can read these two, though it cannot call the compiled module.
+        self._sizes = (*matrix.shape, matrix.nnz)
+        self._ticket = ticket_for(matrix)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._matrix.shape
+        return self._sizes[:2]
 
     @property
     def dtype(self) -> DtypeName:
@@ -58,7 +62,7 @@ class SparseMatrix:
     @property
     def nnz(self) -> int:
         """Stored entries, after merging duplicates. Explicit zeros count."""
-        return self._matrix.nnz
+        return self._sizes[2]
 
     @property
     def nbytes(self) -> int:

@@ -1,0 +1,146 @@
+"""Times a sparse product's forward and backward passes against PyTorch's own routes in f32, and a
+tiny call. docs/performance.md gives the method.
+"""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import matrices
+import options
+import report
+import torch
+from sparse_peers import pytorch_peers
+from timing import Contender, Result, in_fresh_process, race
+from torch import Tensor
+
+import mezzo
+import mezzo.torch
+
+LARGEST_GRAPHS = ("musae-github", "soc-Slashdot0902", "tolokers")
+Product = Callable[[Tensor], Tensor]
+
+
+class WithKeptTranspose(torch.autograd.Function):
+    """What a careful user writes, since PyTorch would transpose in each backward pass."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, direct: Product, transposed: Product) -> Tensor:
+        ctx.transposed = transposed
+        return direct(x.detach())
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.transposed(grads[0]), None, None
+
+
+def with_kept_transpose(direct: Product, transposed: Product, x: Tensor) -> Tensor:
+    apply: Callable[..., Tensor] = WithKeptTranspose.apply
+    return apply(x, direct, transposed)
+
+
+def routes(a: matrices.Csr) -> Iterator[tuple[str, str, torch.dtype, Product]]:
+    for name, dtype in (("f16", torch.float16), ("bf16", torch.bfloat16)):
+        yield "Mezzo", name, dtype, partial(mezzo.torch.spmm, mezzo.sparse(a, name))
+    for index in (torch.int32, torch.int64):
+        both = (pytorch_peers(each, torch.float32, index) for each in (a, a.T.tocsr()))
+        for direct, transposed in zip(*both, strict=True):
+            if direct.takes_vector:
+                continue
+            yield direct.name, "own", torch.float32, direct.multiply
+            kept = partial(with_kept_transpose, direct.multiply, transposed.multiply)
+            yield direct.name, "kept", torch.float32, kept
+
+
+def both_passes(product: Product, given: tuple[Tensor, Tensor]) -> Tensor:
+    x, grad = given
+    return torch.autograd.grad(product(x), x, grad)[0]
+
+
+def measure(source: matrices.Source, arguments: argparse.Namespace) -> dict[str, dict[str, Result]]:
+    print(f"timing {source.name}", file=sys.stderr, flush=True)
+    warnings.filterwarnings("ignore", "Sparse")
+    a = source.load()
+    cases = {}
+    for columns in arguments.columns:
+        x, grad = (
+            torch.from_numpy(matrices.random_values((size, columns), size))
+            for size in a.shape[::-1]
+        )
+        exact = torch.from_numpy(a.T @ grad.numpy())
+        contenders = []
+        for name, group, dtype, product in routes(a):
+            inputs = [
+                (x.to(dtype, copy=True).requires_grad_(), grad.to(dtype, copy=True))
+                for _ in range(2)
+            ]
+            if not torch.equal(both_passes(product, inputs[0]), exact.to(dtype)):
+                raise SystemExit(f"{name} gave a wrong gradient")
+            contenders.append(Contender(name, group, partial(both_passes, product), inputs))
+        cases[f"{source.name}, {columns}"] = race(contenders, arguments.rounds)
+    return cases
+
+
+def tiny_call(rounds: int) -> dict[str, Result]:
+    warnings.filterwarnings("ignore", "Sparse")
+    a = matrices.uniform(8, 8, 16)
+    x = torch.ones(8, 4)
+    contenders = [
+        Contender("Mezzo", "Mezzo", partial(mezzo.matmul, mezzo.sparse(a, "f16")), [x.half()])
+    ]
+    for peer in pytorch_peers(a, torch.float32, torch.int64):
+        if not peer.takes_vector:
+            contenders.append(Contender(peer.name, "PyTorch", peer.multiply, [x]))
+    return race(contenders, rounds)
+
+
+def main() -> None:
+    parser = options.for_matrices("autograd", __doc__)
+    parser.set_defaults(columns=[64, 128])
+    arguments = parser.parse_args()
+    report.print_host(arguments.threads, "torch")
+    [tiny] = in_fresh_process(tiny_call, [arguments.rounds], arguments.threads)
+    print(
+        "\nA tiny call:",
+        "; ".join(f"{each.name} {each.seconds * 1e6:.1f} µs" for each in tiny.values()),
+    )
+    sources = [
+        source
+        for source in matrices.in_folder(arguments.folder)
+        if (arguments.only in source.name if arguments.only else source.name in LARGEST_GRAPHS)
+    ]
+    if not sources:
+        raise SystemExit("there are no such matrices; name some with --only")
+    measured = in_fresh_process(partial(measure, arguments=arguments), sources, arguments.threads)
+    cases = {case: results for each in measured for case, results in each.items()}
+    print()
+    for ours in ("f16", "bf16"):
+        for title, groups in (
+            ("the fastest route", ("own", "kept")),
+            ("PyTorch's own gradients", ("own",)),
+        ):
+            ratios = {
+                case: min(r[ours].speed_over(r[g]) for g in groups) for case, r in cases.items()
+            }
+            print(f"- {ours} over {title}: {report.mean_and_worst(ratios)}")
+    print()
+    report.print_table(
+        ["Matrix, columns", "f16", "bf16", "PyTorch's own gradients", "With a kept transpose"],
+        (
+            [
+                case,
+                *(
+                    f"{r[g].seconds * 1e3:.3g} ms, {r[g].name}"
+                    for g in ("f16", "bf16", "own", "kept")
+                ),
+            ]
+            for case, r in cases.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()

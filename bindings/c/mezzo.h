@@ -1,0 +1,430 @@
+/* Mezzo's C99 interface. Each function forwards to the C++ one of its name, whose header gives
+ * the contract.
+ *
+ * - A function that can fail returns a status, and on failure leaves its results as they were.
+ * - Results come last. No pointer may be null unless its comment says so, or it is to options.
+ * - Each handle that you are given is yours to free. Freeing null does nothing.
+ * - Text that you are given lasts until this thread is next given text, or longer where it says so.
+ */
+#ifndef MEZZO_H
+#define MEZZO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* Errors */
+
+typedef enum mezzo_status {
+  MEZZO_OK,
+  MEZZO_VALUE_ERROR,
+  MEZZO_TYPE_ERROR,
+  MEZZO_MEMORY_ERROR,
+  MEZZO_SYSTEM_ERROR
+} mezzo_status;
+
+/* That of this thread's last failure. It lasts until the next. */
+const char* mezzo_error_message(void);
+
+/* Types. Each enumeration is passed as an int32_t. */
+
+/* In options: as it was, or as the operands have it. */
+enum { MEZZO_DEFAULT = -1 };
+
+typedef int32_t mezzo_dtype;
+enum {
+  MEZZO_F64,
+  MEZZO_F32,
+  MEZZO_F16,
+  MEZZO_BF16,
+  MEZZO_F8E4M3FN,
+  MEZZO_F8E5M2,
+  MEZZO_F8E4M3FNUZ,
+  MEZZO_F8E5M2FNUZ,
+  MEZZO_F6E2M3FN,
+  MEZZO_F6E3M2FN,
+  MEZZO_F4E2M1FN,
+  MEZZO_CF64,
+  MEZZO_CF32,
+  MEZZO_CF16,
+  MEZZO_CBF16,
+  MEZZO_I8,
+  MEZZO_I16,
+  MEZZO_I32,
+  MEZZO_I64,
+  MEZZO_U8,
+  MEZZO_U16,
+  MEZZO_U32,
+  MEZZO_U64,
+  MEZZO_BOOL
+};
+
+typedef struct mezzo_complex {
+  double re;
+  double im;
+} mezzo_complex;
+
+mezzo_status mezzo_dtype_name(mezzo_dtype type, const char** name);
+mezzo_status mezzo_parse_dtype(const char* text, mezzo_dtype* type);
+mezzo_status mezzo_size_of(mezzo_dtype type, int64_t* bytes);
+mezzo_status mezzo_result_type(mezzo_dtype a, mezzo_dtype b, mezzo_dtype* type);
+
+/* The build and the processor. A list gives null just past its end. */
+
+const char* mezzo_version(void); /* It lasts as long as the process. */
+int32_t mezzo_num_threads(void);
+mezzo_status mezzo_set_num_threads(int32_t count);
+mezzo_status mezzo_instruction_sets(int32_t position, const char** name);
+mezzo_status mezzo_instruction_set(const char** name);
+mezzo_status mezzo_set_instruction_set(const char* name);
+
+/* Devices. All zeros is the host. */
+
+enum { MEZZO_CPU, MEZZO_CUDA, MEZZO_OPENCL };
+
+typedef struct mezzo_device {
+  int32_t kind;
+  int32_t index;
+} mezzo_device;
+
+mezzo_status mezzo_devices(int32_t position, const char** name);
+mezzo_status mezzo_absent_devices(int32_t position, const char** kind_and_reason);
+mezzo_status mezzo_parse_device(const char* text, mezzo_device* where);
+mezzo_status mezzo_device_name(mezzo_device where, const char** name);
+mezzo_status mezzo_describe(mezzo_device where, const char** description);
+mezzo_status mezzo_synchronize(mezzo_device where);
+
+/* Dense arrays */
+
+enum { MEZZO_MAX_RANK = 8 };
+
+/* Memory that Mezzo does not own. Strides count elements. An input's is only read. */
+typedef struct mezzo_view {
+  void* data;
+  mezzo_dtype dtype;
+  int32_t rank;
+  mezzo_device device;
+  int64_t shape[MEZZO_MAX_RANK];
+  int64_t strides[MEZZO_MAX_RANK];
+  bool conjugated;
+} mezzo_view;
+
+/* These three make views of the host's memory. A matrix is row-major. */
+mezzo_view mezzo_vector(const void* data, mezzo_dtype type, int64_t size);
+mezzo_view mezzo_matrix(const void* data, mezzo_dtype type, int64_t rows, int64_t columns);
+mezzo_view mezzo_transposed(mezzo_view x);
+
+/* Row-major memory that Mezzo owns. */
+typedef struct mezzo_array mezzo_array;
+
+mezzo_status mezzo_array_new(mezzo_dtype type, int32_t rank, const int64_t* shape,
+                             mezzo_device where, mezzo_array** made);
+mezzo_status mezzo_share(const mezzo_view* host, mezzo_device where, mezzo_array** made);
+/* It lasts as long as the array. It is null if that is. */
+const mezzo_view* mezzo_array_view(const mezzo_array* x);
+void mezzo_array_free(mezzo_array* x);
+
+mezzo_status mezzo_transfer(const mezzo_view* from, const mezzo_view* into);
+
+/* Options start with their size, so that later versions can add to them. Start each from its
+ * macro, or pass null for the defaults. */
+
+enum {
+  MEZZO_NEAREST_EVEN,
+  MEZZO_NEAREST_AWAY,
+  MEZZO_TOWARD_ZERO,
+  MEZZO_UP,
+  MEZZO_DOWN,
+  MEZZO_STOCHASTIC
+};
+
+typedef struct mezzo_convert_options {
+  size_t size;
+  int32_t rounding;
+  bool saturate;
+  uint64_t seed;
+} mezzo_convert_options;
+#define MEZZO_CONVERT_OPTIONS {sizeof(mezzo_convert_options), MEZZO_NEAREST_EVEN, false, 0}
+
+mezzo_status mezzo_convert(const mezzo_view* from, const mezzo_view* into,
+                           const mezzo_convert_options* options);
+
+/* The dense BLAS */
+
+enum { MEZZO_EXACT, MEZZO_TF32, MEZZO_HALF, MEZZO_FAST_FP8 };
+enum { MEZZO_SUM, MEZZO_MEAN, MEZZO_MAX, MEZZO_MIN };
+enum { MEZZO_LOWER, MEZZO_UPPER };
+
+typedef struct mezzo_report {
+  char kernel[124];
+  int32_t threads;
+} mezzo_report;
+
+typedef struct mezzo_matmul_options {
+  size_t size;
+  mezzo_complex alpha;
+  mezzo_complex beta;
+  int32_t compute;
+  int32_t reduce;
+  bool reproducible;
+  const mezzo_view* winners; /* These two may be null. */
+  mezzo_report* report;
+} mezzo_matmul_options;
+#define MEZZO_MATMUL_OPTIONS \
+  {sizeof(mezzo_matmul_options), {1, 0}, {0, 0}, MEZZO_EXACT, MEZZO_SUM, false, NULL, NULL}
+
+typedef struct mezzo_product {
+  const mezzo_view* a;
+  const mezzo_view* b;
+  const mezzo_view* c;
+  const mezzo_matmul_options* options;
+} mezzo_product;
+
+mezzo_status mezzo_matmul(const mezzo_view* a, const mezzo_view* b, const mezzo_view* c,
+                          const mezzo_matmul_options* options);
+mezzo_status mezzo_matmul_each(const mezzo_product* products, size_t count);
+/* The type may be MEZZO_DEFAULT. */
+mezzo_status mezzo_allocate_product(const mezzo_view* a, const mezzo_view* b, mezzo_dtype type,
+                                    mezzo_array** made);
+mezzo_status mezzo_syrk(const mezzo_view* a, const mezzo_view* c, int32_t triangle,
+                        const mezzo_matmul_options* options);
+mezzo_status mezzo_herk(const mezzo_view* a, const mezzo_view* c, int32_t triangle,
+                        const mezzo_matmul_options* options);
+
+mezzo_status mezzo_dot(const mezzo_view* x, const mezzo_view* y, mezzo_complex* sum);
+mezzo_status mezzo_dotc(const mezzo_view* x, const mezzo_view* y, mezzo_complex* sum);
+mezzo_status mezzo_nrm2(const mezzo_view* x, double* norm);
+mezzo_status mezzo_asum(const mezzo_view* x, double* sum);
+mezzo_status mezzo_iamax(const mezzo_view* x, int64_t* index);
+mezzo_status mezzo_iamin(const mezzo_view* x, int64_t* index);
+mezzo_status mezzo_axpy(mezzo_complex alpha, const mezzo_view* x, const mezzo_view* y);
+mezzo_status mezzo_scal(mezzo_complex alpha, const mezzo_view* x);
+mezzo_status mezzo_swap(const mezzo_view* x, const mezzo_view* y);
+mezzo_status mezzo_rot(const mezzo_view* x, const mezzo_view* y, double c, mezzo_complex s);
+mezzo_status mezzo_rotm(const mezzo_view* x, const mezzo_view* y, const double h[5]);
+
+typedef struct mezzo_rotation {
+  double c, s, r, z;
+} mezzo_rotation;
+typedef struct mezzo_complex_rotation {
+  double c;
+  mezzo_complex s, r;
+} mezzo_complex_rotation;
+typedef struct mezzo_modified_rotation {
+  double d1, d2, x1, h[5];
+} mezzo_modified_rotation;
+
+mezzo_status mezzo_rotg(double a, double b, mezzo_rotation* rotation);
+mezzo_status mezzo_complex_rotg(mezzo_complex a, mezzo_complex b, mezzo_complex_rotation* rotation);
+mezzo_status mezzo_rotmg(double d1, double d2, double x1, double y1,
+                         mezzo_modified_rotation* rotation);
+
+/* Sparse matrices */
+
+typedef struct mezzo_sparse mezzo_sparse;
+
+/* A matrix's entries. `rows` has each one's row or, if `compressed`, where each row starts. */
+typedef struct mezzo_entries {
+  int64_t shape[2];
+  bool compressed;
+  mezzo_view values;
+  mezzo_view rows;
+  mezzo_view columns;
+} mezzo_entries;
+
+enum { MEZZO_AUTOMATIC_SCALING, MEZZO_NO_SCALING };
+
+typedef struct mezzo_sparse_options {
+  size_t size;
+  mezzo_dtype dtype;
+  int32_t scaling;
+  const mezzo_device* device; /* These three may be null. */
+  const mezzo_view* row_scales;
+  const mezzo_view* column_scales;
+} mezzo_sparse_options;
+#define MEZZO_SPARSE_OPTIONS \
+  {sizeof(mezzo_sparse_options), MEZZO_DEFAULT, MEZZO_DEFAULT, NULL, NULL, NULL}
+
+/* Set its size before you ask for it. */
+typedef struct mezzo_sparse_info {
+  size_t size;
+  int64_t rows, columns, nnz, nbytes, underflows, degraded;
+  mezzo_device device;
+  mezzo_dtype dtype;
+  int32_t scaling;
+  bool scaled;
+} mezzo_sparse_info;
+
+mezzo_status mezzo_sparse_new(const mezzo_entries* entries, const mezzo_sparse_options* options,
+                              mezzo_sparse** made);
+mezzo_status mezzo_sparse_with_values(const mezzo_sparse* a, const mezzo_view* values,
+                                      const mezzo_sparse_options* options, mezzo_sparse** made);
+mezzo_status mezzo_sparse_transposed(const mezzo_sparse* a, mezzo_sparse** made);
+mezzo_status mezzo_sparse_conjugated(const mezzo_sparse* a, mezzo_sparse** made);
+mezzo_status mezzo_sparse_to(const mezzo_sparse* a, mezzo_device where, mezzo_sparse** made);
+void mezzo_sparse_free(mezzo_sparse* a);
+
+mezzo_status mezzo_sparse_get_info(const mezzo_sparse* a, mezzo_sparse_info* info);
+mezzo_status mezzo_sparse_scales(const mezzo_sparse* a, mezzo_array** rows, mezzo_array** columns);
+/* The type may be MEZZO_DEFAULT. */
+mezzo_status mezzo_sparse_to_csr(const mezzo_sparse* a, mezzo_dtype type, mezzo_array** values,
+                                 mezzo_array** columns, mezzo_array** offsets);
+
+mezzo_status mezzo_sparse_times_dense(const mezzo_sparse* a, const mezzo_view* b,
+                                      const mezzo_view* c, const mezzo_matmul_options* options);
+mezzo_status mezzo_dense_times_sparse(const mezzo_view* a, const mezzo_sparse* b,
+                                      const mezzo_view* c, const mezzo_matmul_options* options);
+mezzo_status mezzo_sddmm(const mezzo_sparse* a, const mezzo_view* x, const mezzo_view* y,
+                         const mezzo_view* out);
+
+/* Streams */
+
+typedef struct mezzo_stream mezzo_stream;
+typedef struct mezzo_event mezzo_event;
+typedef struct mezzo_scope mezzo_scope;
+
+typedef struct mezzo_stream_options {
+  size_t size;
+  int64_t scratch_bytes;
+} mezzo_stream_options;
+#define MEZZO_STREAM_OPTIONS {sizeof(mezzo_stream_options), INT64_C(256) << 20}
+
+mezzo_status mezzo_stream_new(mezzo_device where, const mezzo_stream_options* options,
+                              mezzo_stream** made);
+/* The handle is a cudaStream_t or a cl_command_queue. */
+mezzo_status mezzo_stream_borrow(mezzo_device where, void* handle,
+                                 const mezzo_stream_options* options, mezzo_stream** made);
+mezzo_status mezzo_stream_current(mezzo_device where, mezzo_stream** made);
+void mezzo_stream_free(mezzo_stream* stream);
+
+mezzo_status mezzo_stream_device(const mezzo_stream* stream, mezzo_device* where);
+mezzo_status mezzo_stream_handle(const mezzo_stream* stream, void** handle);
+mezzo_status mezzo_stream_capturing(const mezzo_stream* stream, bool* capturing);
+mezzo_status mezzo_stream_synchronize(const mezzo_stream* stream);
+mezzo_status mezzo_stream_record(const mezzo_stream* stream, mezzo_event** made);
+mezzo_status mezzo_stream_wait(const mezzo_stream* stream, const mezzo_event* earlier);
+
+mezzo_status mezzo_event_done(const mezzo_event* event, bool* done);
+mezzo_status mezzo_event_synchronize(const mezzo_event* event);
+void mezzo_event_free(mezzo_event* event);
+
+/* Makes a stream current on this thread. The thread must leave its scopes, the innermost first.
+ * Leaving one frees it. */
+mezzo_status mezzo_scope_enter(const mezzo_stream* stream, mezzo_scope** entered);
+mezzo_status mezzo_scope_leave(mezzo_scope* scope);
+
+/* OpenCL. A buffer is a cl_mem, and an offset counts bytes. */
+
+/* Gives `x`, whose other members are set, its data. */
+mezzo_status mezzo_opencl_wrap(void* buffer, int64_t offset, mezzo_view* x);
+mezzo_status mezzo_opencl_locate(const mezzo_view* x, void** buffer, int64_t* offset);
+const char* mezzo_opencl_header(void); /* It lasts as long as the process. */
+
+/* Does the data fit? */
+
+typedef struct mezzo_inspection mezzo_inspection;
+
+/* It takes the share that is done, on any thread, and returns false to stop the work. */
+typedef struct mezzo_progress {
+  bool (*report)(double share, void* context);
+  void* context;
+} mezzo_progress;
+
+/* Set the size of each of these three before you ask for it. */
+typedef struct mezzo_data_info {
+  size_t size;
+  int64_t bytes, count, zeros, infinities, nans;
+  double min, max, smallest, largest;
+  int64_t empty_rows, shortest_row, median_row, longest_row; /* Zero for a dense array. */
+  double mean_row;
+} mezzo_data_info;
+
+typedef struct mezzo_storage_cost {
+  size_t size;
+  int64_t bytes, overflows, subnormals, vanished;
+  int64_t degraded; /* Or -1. */
+  double error;
+  int32_t scale_exponent;
+} mezzo_storage_cost;
+
+typedef struct mezzo_recommendation {
+  size_t size;
+  mezzo_dtype dtype; /* MEZZO_DEFAULT to keep the data as it is. */
+  bool scaled;
+  const char* sentence;
+} mezzo_recommendation;
+
+/* The progress may be null, here and below. */
+mezzo_status mezzo_inspect(const mezzo_view* x, const mezzo_progress* progress,
+                           mezzo_inspection** made);
+mezzo_status mezzo_inspect_entries(const mezzo_entries* entries, const mezzo_progress* progress,
+                                   mezzo_inspection** made);
+mezzo_status mezzo_inspect_sparse(const mezzo_sparse* a, const mezzo_progress* progress,
+                                  mezzo_inspection** made);
+void mezzo_inspection_free(mezzo_inspection* report);
+
+mezzo_status mezzo_inspection_text(const mezzo_inspection* report, const char** text);
+mezzo_status mezzo_inspection_data(const mezzo_inspection* report, mezzo_data_info* info);
+/* With `scaled`, it is the cost with any scales that would help. */
+mezzo_status mezzo_inspection_cost(const mezzo_inspection* report, mezzo_dtype format, bool scaled,
+                                   mezzo_storage_cost* cost);
+mezzo_status mezzo_recommend(const mezzo_inspection* const* tensors, size_t count,
+                             mezzo_recommendation* advice);
+
+/* Files. These are absent if Mezzo was built without its file readers. */
+
+typedef struct mezzo_file mezzo_file;
+
+typedef struct mezzo_read_options {
+  size_t size;
+  const char* name; /* It may be null. */
+  const mezzo_progress* progress;
+  mezzo_dtype raw_dtype;
+  int32_t reserved; /* Zero. */
+} mezzo_read_options;
+#define MEZZO_READ_OPTIONS {sizeof(mezzo_read_options), NULL, NULL, MEZZO_DEFAULT, 0}
+
+mezzo_status mezzo_read_dense(const char* path, const mezzo_read_options* options,
+                              mezzo_array** made);
+mezzo_status mezzo_read(const char* path, const mezzo_read_options* options, mezzo_file** made);
+void mezzo_file_free(mezzo_file* file);
+
+/* What these give lasts as long as the file, and is only to be read. Any scales are applied. */
+mezzo_status mezzo_file_entries(mezzo_file* file,
+                                const mezzo_entries** entries); /* Null if dense. */
+mezzo_status mezzo_file_tensor_name(const mezzo_file* file, size_t position, const char** name);
+mezzo_status mezzo_file_metadata(const mezzo_file* file, size_t position, const char** key,
+                                 const char** value);
+
+mezzo_status mezzo_file_tensor(mezzo_file* file, size_t position, mezzo_array** made);
+/* With no options, a matrix that was saved with scales keeps them. */
+mezzo_status mezzo_file_sparse(mezzo_file* file, const mezzo_sparse_options* options,
+                               mezzo_sparse** made);
+
+typedef struct mezzo_tensor {
+  const char* name;
+  const mezzo_view* values;
+} mezzo_tensor;
+
+mezzo_status mezzo_write(const char* path, const mezzo_view* x, const mezzo_progress* progress);
+/* The metadata is null, or keys and values in turn and then null. */
+mezzo_status mezzo_write_tensors(const char* path, const mezzo_tensor* tensors, size_t count,
+                                 const char* const* metadata, const mezzo_progress* progress);
+mezzo_status mezzo_write_entries(const char* path, const mezzo_entries* entries,
+                                 const mezzo_progress* progress);
+mezzo_status mezzo_write_sparse(const char* path, const mezzo_sparse* a,
+                                const mezzo_progress* progress);
+/* Whether the format that the path's extension names holds every value of the type. */
+mezzo_status mezzo_can_hold(const char* path, mezzo_dtype type, bool sparse, bool* holds);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

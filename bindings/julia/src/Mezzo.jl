@@ -1,0 +1,28 @@
+"""
+Linear algebra in 16- and 8-bit floats: store narrow, sum wide.
+
+It calls `libmezzo_c`: the one that `ENV["MEZZO_LIBRARY"]` names, or else the system's.
+"""
+module Mezzo
+
+import Libdl
+import LinearAlgebra
+import SparseArrays
+using LinearAlgebra: Adjoint, Transpose
+using SparseArrays: SparseMatrixCSC
+
+export BFloat16, DeviceArray, Float8E4M3FN, Float8E5M2, MezzoError, SparseMatrix, Vec
+
+public aligned, asum, axpy!, convert!, device, devices, dot, dotc, dotu, gemm, gemm!, gemv, gemv!,
+    ger!, herk!, iamax, iamin, nrm2, num_threads, rot!, scal!, set_num_threads, swap!, synchronize,
+    syrk!, to
+
+include("library.jl")
+include("numbers.jl")
+include("vec.jl")
+include("views.jl")
+include("arrays.jl")
+include("blas.jl")
+include("sparse.jl")
+
+end

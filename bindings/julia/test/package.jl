@@ -1,0 +1,33 @@
+"Whether a signature has one of Mezzo's types in it."
+is_ours(T::DataType) = parentmodule(T) === Mezzo || any(is_ours, T.parameters)
+is_ours(T::Union) = is_ours(T.a) && is_ours(T.b)
+is_ours(T::UnionAll) = is_ours(T.body)
+is_ours(T::TypeVar) = is_ours(T.ub)
+is_ours(_) = false
+
+@testset "there is no piracy" begin
+    ours = Method[]
+    Base.visit(method -> method.module === Mezzo && push!(ours, method), Core.methodtable)
+    @test length(ours) > 100
+    @test isempty(filter(method -> !is_ours(method.sig), ours))
+end
+
+@testset "handles are freed, and buffers outlive their calls" begin
+    weak = (() -> WeakRef(SparseMatrix(sparse([1.0;;])).handle))()
+    GC.gc()
+    GC.gc()
+    @test isnothing(weak.value)
+
+    A = SparseMatrix{Float16}(sparse(ones(64, 64)))
+    work = [Threads.@spawn all(_ -> (GC.gc(false); all(==(64), A' * ones(Float16, 64, 64)')), 1:20) for _ in 1:3]
+    @test all(fetch, work)
+end
+
+Mezzo.set_num_threads(3)
+@test Mezzo.num_threads() == 3
+
+@testset "the manual's examples run" begin
+    page = joinpath(@__DIR__, "..", "..", "..", "docs", "julia.md")
+    blocks = [found[1] for found in eachmatch(r"```julia\n(.*?)```"s, read(page, String))]
+    @test include_string(Module(), join(blocks) * "true")
+end

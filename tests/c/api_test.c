@@ -1,0 +1,416 @@
+/* Calls each function of mezzo.h, from C99. It writes files in the current folder. */
+#include <mezzo.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void check(bool holds, const char* what, int line) {
+  if (holds) return;
+  printf("line %d: %s; the last error was '%s'\n", line, what, mezzo_error_message());
+  exit(1);
+}
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define OK(call) CHECK((call) == MEZZO_OK)
+#define FAILS(call, status, text) \
+  CHECK((call) == (status) && strstr(mezzo_error_message(), text) != NULL)
+#define HOLDS(x, ...) \
+  CHECK(holds(x, (const double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__})))
+
+static const mezzo_device host = {MEZZO_CPU, 0};
+static const mezzo_complex two = {2, 0};
+
+/* Whether a real array on the host has these values, in row-major order. */
+static bool holds(const mezzo_view* x, const double* wanted, size_t bytes) {
+  mezzo_array* wide = NULL;
+  OK(mezzo_array_new(MEZZO_F64, x->rank, x->shape, host, &wide));
+  OK(mezzo_convert(x, mezzo_array_view(wide), NULL));
+  size_t count = 1;
+  for (int axis = 0; axis < x->rank; ++axis) count *= (size_t)x->shape[axis];
+  bool same = count * sizeof(double) == bytes;
+  for (size_t i = 0; same && i < count; ++i)
+    same = ((const double*)mezzo_array_view(wide)->data)[i] == wanted[i];
+  mezzo_array_free(wide);
+  return same;
+}
+
+/* [1 0 2; 0 3 0] */
+static mezzo_entries example(void) {
+  static const float values[] = {1, 2, 3};
+  static const int32_t offsets[] = {0, 2, 3};
+  static const int32_t columns[] = {0, 2, 1};
+  const mezzo_entries entries = {{2, 3},
+                                 true,
+                                 mezzo_vector(values, MEZZO_F32, 3),
+                                 mezzo_vector(offsets, MEZZO_I32, 3),
+                                 mezzo_vector(columns, MEZZO_I32, 3)};
+  return entries;
+}
+
+static void test_types(void) {
+  const char* names[] = {"f64",        "f32",        "f16",      "bf16",     "f8e4m3fn", "f8e5m2",
+                         "f8e4m3fnuz", "f8e5m2fnuz", "f6e2m3fn", "f6e3m2fn", "f4e2m1fn", "cf64",
+                         "cf32",       "cf16",       "cbf16",    "i8",       "i16",      "i32",
+                         "i64",        "u8",         "u16",      "u32",      "u64",      "bool"};
+  const char* text = NULL;
+  mezzo_dtype type = MEZZO_DEFAULT;
+  for (mezzo_dtype each = MEZZO_F64; each <= MEZZO_BOOL; ++each) {
+    OK(mezzo_dtype_name(each, &text));
+    CHECK(strcmp(text, names[each]) == 0);
+  }
+  CHECK(mezzo_parse_dtype("bfloat16", &type) == MEZZO_OK && type == MEZZO_BF16);
+  CHECK(mezzo_result_type(MEZZO_F16, MEZZO_CBF16, &type) == MEZZO_OK && type == MEZZO_CF32);
+  int64_t bytes = 0;
+  CHECK(mezzo_size_of(MEZZO_CF16, &bytes) == MEZZO_OK && bytes == 4);
+  FAILS(mezzo_size_of(256, &bytes), MEZZO_VALUE_ERROR, "mezzo_size_of: a dtype is 256");
+  FAILS(mezzo_size_of(MEZZO_F16, NULL), MEZZO_VALUE_ERROR, "the result is null");
+}
+
+static void test_runtime(void) {
+  const char* text = NULL;
+  CHECK(strchr(mezzo_version(), '.') != NULL);
+  CHECK(mezzo_set_num_threads(3) == MEZZO_OK && mezzo_num_threads() == 3);
+  OK(mezzo_instruction_sets(0, &text));
+  OK(mezzo_set_instruction_set(text));
+  CHECK(mezzo_instruction_set(&text) == MEZZO_OK && strcmp(text, "portable") == 0);
+  CHECK(mezzo_devices(0, &text) == MEZZO_OK && strcmp(text, "cpu") == 0);
+  CHECK(mezzo_absent_devices(2, &text) == MEZZO_OK && text == NULL);
+  CHECK(mezzo_device_name(host, &text) == MEZZO_OK && strcmp(text, "cpu") == 0);
+  CHECK(mezzo_describe(host, &text) == MEZZO_OK && text[0] != 0);
+}
+
+static void* fail_elsewhere(void* unused) {
+  CHECK(mezzo_error_message()[0] == 0);
+  FAILS(mezzo_scal(two, NULL), MEZZO_VALUE_ERROR, "mezzo_scal: x is null");
+  return unused;
+}
+
+static void test_errors(void) {
+  int32_t whole = 1;
+  mezzo_view x = mezzo_vector(&whole, MEZZO_I32, 1);
+  const int64_t vast = INT64_C(1) << 55;
+  mezzo_array* made = NULL;
+  FAILS(mezzo_array_new(MEZZO_F32, 1, &vast, host, &made), MEZZO_MEMORY_ERROR, "memory");
+  FAILS(mezzo_read_dense("absent.npy", NULL, &made), MEZZO_SYSTEM_ERROR, "absent.npy");
+  CHECK(made == NULL);
+  FAILS(mezzo_scal(two, &x), MEZZO_TYPE_ERROR, "scal: x is i32");
+  pthread_t other = {0};
+  CHECK(pthread_create(&other, NULL, fail_elsewhere, NULL) == 0 && pthread_join(other, NULL) == 0);
+  CHECK(strstr(mezzo_error_message(), "i32") != NULL);
+  x.rank = 9;
+  FAILS(mezzo_scal(two, &x), MEZZO_VALUE_ERROR, "a rank is 9");
+}
+
+static void test_options_that_grow(void) {
+  const float given = 1e6F;
+  uint16_t half = 0;
+  const mezzo_view from = mezzo_vector(&given, MEZZO_F32, 1);
+  const mezzo_view into = mezzo_vector(&half, MEZZO_F16, 1);
+  struct {
+    mezzo_convert_options known;
+    int64_t later;
+  } options = {MEZZO_CONVERT_OPTIONS, 0};
+  options.known.size = sizeof options;
+  options.known.rounding = MEZZO_TOWARD_ZERO;
+  CHECK(mezzo_convert(&from, &into, &options.known) == MEZZO_OK && half == 0x7bff);
+  options.later = 1;
+  FAILS(mezzo_convert(&from, &into, &options.known), MEZZO_VALUE_ERROR,
+        "this version of Mezzo lacks");
+  const struct {
+    size_t size;
+    int32_t rounding;
+    bool saturate;
+  } earlier = {sizeof earlier, MEZZO_UP, false};
+  CHECK(mezzo_convert(&from, &into, (const void*)&earlier) == MEZZO_OK && half == 0x7c00);
+  options.known.size = 0;
+  FAILS(mezzo_convert(&from, &into, &options.known), MEZZO_VALUE_ERROR, "gives its size as 0");
+}
+
+static void test_dense_products(void) {
+  const float numbers[] = {1, 2, 3, 4};
+  const mezzo_view a = mezzo_matrix(numbers, MEZZO_F32, 2, 2);
+  const mezzo_view turned = mezzo_transposed(a);
+  mezzo_array* made = NULL;
+  OK(mezzo_allocate_product(&a, &turned, MEZZO_BF16, &made));
+  const mezzo_view* c = mezzo_array_view(made);
+  OK(mezzo_matmul(&a, &turned, c, NULL));
+  HOLDS(c, 5, 11, 11, 25);
+
+  mezzo_report report = {"", 0};
+  mezzo_matmul_options options = MEZZO_MATMUL_OPTIONS;
+  options.alpha = two;
+  options.beta.re = -1;
+  options.report = &report;
+  const mezzo_product product = {&a, &a, c, &options};
+  OK(mezzo_matmul_each(&product, 1));
+  HOLDS(c, 9, 9, 19, 19);
+  CHECK(report.threads > 0 && strstr(report.kernel, "portable") != NULL);
+  OK(mezzo_syrk(&a, c, MEZZO_UPPER, NULL));
+  HOLDS(c, 5, 11, 19, 25);
+  OK(mezzo_herk(&turned, c, MEZZO_LOWER, NULL));
+  HOLDS(c, 10, 11, 14, 20);
+  mezzo_array_free(made);
+}
+
+static void test_level_1(void) {
+  float first[] = {3, -4};
+  float second[] = {1, 2};
+  const mezzo_view x = mezzo_vector(first, MEZZO_F32, 2);
+  const mezzo_view y = mezzo_vector(second, MEZZO_F32, 2);
+  mezzo_view z = mezzo_vector(first, MEZZO_CF32, 1);
+  mezzo_complex sum = {0, 0};
+  double size = 0;
+  int64_t index = -1;
+  CHECK(mezzo_dot(&z, &z, &sum) == MEZZO_OK && sum.re == -7 && sum.im == -24);
+  z.conjugated = true;
+  CHECK(mezzo_dot(&z, &z, &sum) == MEZZO_OK && sum.im == 24);
+  CHECK(mezzo_dotc(&z, &z, &sum) == MEZZO_OK && sum.re == 25);
+  CHECK(mezzo_nrm2(&x, &size) == MEZZO_OK && size == 5);
+  CHECK(mezzo_asum(&x, &size) == MEZZO_OK && size == 7);
+  CHECK(mezzo_iamax(&x, &index) == MEZZO_OK && index == 1);
+  CHECK(mezzo_iamin(&x, &index) == MEZZO_OK && index == 0);
+  OK(mezzo_axpy(two, &x, &y));
+  OK(mezzo_scal(two, &x));
+  OK(mezzo_swap(&x, &y));
+  HOLDS(&x, 7, -6);
+  OK(mezzo_rot(&x, &y, 0, two));
+  HOLDS(&x, 12, -16);
+  OK(mezzo_rotm(&x, &y, (const double[]){-1, 1, 0, 1, 1}));
+  HOLDS(&x, -2, -4);
+
+  mezzo_rotation plain = {0};
+  mezzo_complex_rotation other = {0};
+  mezzo_modified_rotation modified = {0};
+  CHECK(mezzo_rotg(3, 4, &plain) == MEZZO_OK && plain.r == 5 && plain.s == 0.8);
+  CHECK(mezzo_complex_rotg(two, (mezzo_complex){0, 0}, &other) == MEZZO_OK && other.c == 1 &&
+        other.r.re == 2);
+  CHECK(mezzo_rotmg(1, 1, 1, 0, &modified) == MEZZO_OK && modified.h[0] == -2);
+}
+
+static void test_sparse(void) {
+  const mezzo_entries entries = example();
+  mezzo_sparse_options storage = MEZZO_SPARSE_OPTIONS;
+  storage.dtype = MEZZO_F16;
+  mezzo_sparse* made[4] = {NULL};
+  OK(mezzo_sparse_new(&entries, &storage, &made[0]));
+  float short_numbers[2] = {0};
+  float long_numbers[] = {1, 10, 100};
+  int64_t places[2] = {0};
+  const mezzo_view x = mezzo_vector(long_numbers, MEZZO_F32, 3);
+  const mezzo_view y = mezzo_vector(short_numbers, MEZZO_F32, 2);
+  const mezzo_view winners = mezzo_vector(places, MEZZO_I64, 2);
+  OK(mezzo_sparse_times_dense(made[0], &x, &y, NULL));
+  HOLDS(&y, 201, 30);
+  FAILS(mezzo_sparse_times_dense(made[0], &y, &x, NULL), MEZZO_VALUE_ERROR, "matmul: a is 2x3");
+
+  mezzo_matmul_options options = MEZZO_MATMUL_OPTIONS;
+  options.reduce = MEZZO_MAX;
+  options.winners = &winners;
+  OK(mezzo_sparse_times_dense(made[0], &x, &y, &options));
+  HOLDS(&winners, 1, 2);
+  OK(mezzo_sparse_transposed(made[0], &made[1]));
+  OK(mezzo_sparse_conjugated(made[1], &made[2]));
+  OK(mezzo_dense_times_sparse(&x, made[2], &y, NULL));
+  HOLDS(&y, 201, 30);
+
+  float sampled_numbers[3] = {0};
+  const mezzo_view sampled = mezzo_vector(sampled_numbers, MEZZO_F32, 3);
+  const mezzo_view left = mezzo_matrix(short_numbers, MEZZO_F32, 2, 1);
+  const mezzo_view right = mezzo_matrix(long_numbers, MEZZO_F32, 3, 1);
+  OK(mezzo_sddmm(made[0], &left, &right, &sampled));
+  HOLDS(&sampled, 201, 20100, 300);
+
+  const mezzo_view scales = mezzo_vector((const double[]){4, 8}, MEZZO_F64, 2);
+  storage.dtype = MEZZO_F32;
+  storage.row_scales = &scales;
+  OK(mezzo_sparse_with_values(made[0], &sampled, &storage, &made[3]));
+  mezzo_sparse_info info = {.size = sizeof info};
+  OK(mezzo_sparse_get_info(made[3], &info));
+  CHECK(info.rows == 2 && info.columns == 3 && info.nnz == 3 && info.dtype == MEZZO_F32 &&
+        info.scaled);
+  mezzo_array* parts[5] = {NULL};
+  OK(mezzo_sparse_scales(made[3], &parts[0], &parts[1]));
+  OK(mezzo_sparse_to_csr(made[3], MEZZO_DEFAULT, &parts[2], &parts[3], &parts[4]));
+  HOLDS(mezzo_array_view(parts[0]), 4, 8);
+  HOLDS(mezzo_array_view(parts[2]), 201, 20100, 300);
+  HOLDS(mezzo_array_view(parts[4]), 0, 2, 3);
+  for (int i = 0; i < 5; ++i) mezzo_array_free(parts[i]);
+  for (int i = 0; i < 4; ++i) mezzo_sparse_free(made[i]);
+}
+
+static void test_streams(mezzo_device device) {
+  mezzo_stream* streams[3] = {NULL};
+  mezzo_scope* scopes[2] = {NULL};
+  void* handles[2] = {NULL};
+  OK(mezzo_stream_new(device, NULL, &streams[0]));
+  OK(mezzo_stream_handle(streams[0], &handles[0]));
+  OK(mezzo_stream_borrow(device, handles[0], NULL, &streams[1]));
+  OK(mezzo_scope_enter(streams[0], &scopes[0]));
+  OK(mezzo_scope_enter(streams[1], &scopes[1]));
+  OK(mezzo_stream_current(device, &streams[2]));
+  CHECK(mezzo_stream_handle(streams[2], &handles[1]) == MEZZO_OK && handles[1] == handles[0]);
+  FAILS(mezzo_scope_leave(scopes[0]), MEZZO_VALUE_ERROR, "innermost");
+  OK(mezzo_scope_leave(scopes[1]));
+  OK(mezzo_scope_leave(scopes[0]));
+
+  mezzo_event* event = NULL;
+  mezzo_device found = host;
+  bool answer = true;
+  CHECK(mezzo_stream_device(streams[1], &found) == MEZZO_OK && found.kind == device.kind);
+  CHECK(mezzo_stream_capturing(streams[1], &answer) == MEZZO_OK && !answer);
+  OK(mezzo_stream_record(streams[0], &event));
+  OK(mezzo_stream_wait(streams[1], event));
+  OK(mezzo_event_synchronize(event));
+  CHECK(mezzo_event_done(event, &answer) == MEZZO_OK && answer);
+  OK(mezzo_stream_synchronize(streams[1]));
+  OK(mezzo_synchronize(device));
+  mezzo_event_free(event);
+  for (int i = 0; i < 3; ++i) mezzo_stream_free(streams[i]);
+}
+
+static void test_opencl(void) {
+  mezzo_device device = host;
+  if (mezzo_parse_device("opencl:0", &device) != MEZZO_OK) {
+    printf("skipped the OpenCL functions: %s\n", mezzo_error_message());
+    return;
+  }
+  test_streams(device);
+  float numbers[] = {1, 10, 100};
+  const mezzo_view here = mezzo_vector(numbers, MEZZO_F32, 3);
+  mezzo_array* there = NULL;
+  OK(mezzo_array_new(MEZZO_F32, 1, here.shape, device, &there));
+  OK(mezzo_transfer(&here, mezzo_array_view(there)));
+  void* buffer = NULL;
+  int64_t offset = -1;
+  CHECK(mezzo_opencl_locate(mezzo_array_view(there), &buffer, &offset) == MEZZO_OK && offset == 0);
+  mezzo_view tail = mezzo_vector(NULL, MEZZO_F32, 2);
+  const mezzo_view head = mezzo_vector(numbers, MEZZO_F32, 2);
+  tail.device = device;
+  OK(mezzo_opencl_wrap(buffer, 4, &tail));
+  OK(mezzo_transfer(&tail, &head));
+  HOLDS(&here, 10, 100, 100);
+  CHECK(strstr(mezzo_opencl_header(), "vload_bf16") != NULL);
+  mezzo_array_free(there);
+  CHECK(mezzo_share(&here, host, &there) == MEZZO_OK && mezzo_array_view(there)->data == numbers);
+  mezzo_array_free(there);
+
+  const mezzo_entries entries = example();
+  mezzo_sparse* made[2] = {NULL};
+  mezzo_sparse_info info = {.size = sizeof info};
+  OK(mezzo_sparse_new(&entries, NULL, &made[0]));
+  OK(mezzo_sparse_to(made[0], device, &made[1]));
+  CHECK(mezzo_sparse_get_info(made[1], &info) == MEZZO_OK && info.device.kind == MEZZO_OPENCL);
+  for (int i = 0; i < 2; ++i) mezzo_sparse_free(made[i]);
+}
+
+static bool stop(double share, void* context) {
+  *(double*)context = share;
+  return false;
+}
+
+static void test_inspection(void) {
+  const mezzo_entries entries = example();
+  const mezzo_view x = mezzo_vector((const double[]){0.1, 7e4}, MEZZO_F64, 2);
+  mezzo_sparse* a = NULL;
+  mezzo_inspection* reports[3] = {NULL};
+  double share = -1;
+  const mezzo_progress progress = {stop, &share};
+  FAILS(mezzo_inspect(&x, &progress, &reports[0]), MEZZO_VALUE_ERROR, "stopped it");
+  CHECK(share == 1);
+  OK(mezzo_inspect(&x, NULL, &reports[0]));
+  OK(mezzo_inspect_entries(&entries, NULL, &reports[1]));
+  OK(mezzo_sparse_new(&entries, NULL, &a));
+  OK(mezzo_inspect_sparse(a, NULL, &reports[2]));
+
+  mezzo_storage_cost cost = {.size = sizeof cost};
+  mezzo_data_info info = {.size = sizeof info};
+  mezzo_recommendation advice = {.size = sizeof advice};
+  const char* text = NULL;
+  CHECK(mezzo_inspection_cost(reports[0], MEZZO_F16, false, &cost) == MEZZO_OK &&
+        cost.overflows == 1);
+  CHECK(mezzo_inspection_cost(reports[0], MEZZO_F16, true, &cost) == MEZZO_OK &&
+        cost.overflows == 0);
+  CHECK(mezzo_inspection_data(reports[1], &info) == MEZZO_OK && info.max == 3 &&
+        info.longest_row == 2);
+  CHECK(mezzo_inspection_text(reports[2], &text) == MEZZO_OK &&
+        strstr(text, "2x3 f32, sparse") != NULL);
+  OK(mezzo_recommend((const mezzo_inspection*[]){reports[0]}, 1, &advice));
+  CHECK(advice.dtype == MEZZO_BF16 && strstr(advice.sentence, "Use bf16") != NULL);
+  for (int i = 0; i < 3; ++i) mezzo_inspection_free(reports[i]);
+  mezzo_sparse_free(a);
+}
+
+static void test_dense_files(void) {
+  const char* path = "c_tests.safetensors";
+  const mezzo_view x = example().values;
+  const mezzo_view y = example().rows;
+  const mezzo_tensor tensors[] = {{"x", &x}, {"y", &y}};
+  OK(mezzo_write_tensors(path, tensors, 2, (const char* const[]){"key", "value", NULL}, NULL));
+  mezzo_file* file = NULL;
+  mezzo_array* made = NULL;
+  const mezzo_entries* entries = NULL;
+  const char* text[2] = {NULL};
+  OK(mezzo_read(path, NULL, &file));
+  CHECK(mezzo_file_entries(file, &entries) == MEZZO_OK && entries == NULL);
+  CHECK(mezzo_file_tensor_name(file, 1, &text[0]) == MEZZO_OK && strcmp(text[0], "y") == 0);
+  CHECK(mezzo_file_tensor_name(file, 2, &text[0]) == MEZZO_OK && text[0] == NULL);
+  CHECK(mezzo_file_metadata(file, 0, &text[0], &text[1]) == MEZZO_OK &&
+        strcmp(text[1], "value") == 0);
+  OK(mezzo_file_tensor(file, 1, &made));
+  mezzo_file_free(file);
+  HOLDS(mezzo_array_view(made), 0, 2, 3);
+  mezzo_array_free(made);
+
+  mezzo_read_options options = MEZZO_READ_OPTIONS;
+  options.name = "c_tests";
+  OK(mezzo_write(path, &x, NULL));
+  OK(mezzo_read_dense(path, &options, &made));
+  HOLDS(mezzo_array_view(made), 1, 2, 3);
+  mezzo_array_free(made);
+  bool can = true;
+  CHECK(mezzo_can_hold("x.npy", MEZZO_BF16, false, &can) == MEZZO_OK && !can);
+  CHECK(remove(path) == 0);
+}
+
+static void test_sparse_files(void) {
+  const char* path = "c_tests.safetensors";
+  const mezzo_entries given = example();
+  const mezzo_view scales = mezzo_vector((const double[]){4, 8}, MEZZO_F64, 2);
+  mezzo_sparse_options storage = MEZZO_SPARSE_OPTIONS;
+  storage.row_scales = &scales;
+  mezzo_file* files[2] = {NULL};
+  mezzo_sparse* made[2] = {NULL};
+  OK(mezzo_write_entries(path, &given, NULL));
+  OK(mezzo_read(path, NULL, &files[0]));
+  OK(mezzo_file_sparse(files[0], &storage, &made[0]));
+  OK(mezzo_write_sparse(path, made[0], NULL));
+  OK(mezzo_read(path, NULL, &files[1]));
+  OK(mezzo_file_sparse(files[1], NULL, &made[1]));
+  mezzo_sparse_info info = {.size = sizeof info};
+  CHECK(mezzo_sparse_get_info(made[1], &info) == MEZZO_OK && info.scaled);
+  for (int i = 0; i < 2; ++i) {
+    const mezzo_entries* entries = NULL;
+    OK(mezzo_file_entries(files[i], &entries));
+    HOLDS(&entries->values, 1, 2, 3);
+    HOLDS(&entries->rows, 0, 0, 1);
+    mezzo_file_free(files[i]);
+    mezzo_sparse_free(made[i]);
+  }
+  CHECK(remove(path) == 0);
+}
+
+int main(void) {
+  test_types();
+  test_runtime();
+  test_errors();
+  test_options_that_grow();
+  test_dense_products();
+  test_level_1();
+  test_sparse();
+  test_opencl();
+  test_inspection();
+  test_dense_files();
+  test_sparse_files();
+  return 0;
+}
