@@ -77,9 +77,12 @@ def measure(source: matrices.Source, arguments: argparse.Namespace) -> dict[str,
                 (x.to(dtype, copy=True).requires_grad_(), grad.to(dtype, copy=True))
                 for _ in range(2)
             ]
-            if not torch.equal(both_passes(product, inputs[0]), exact.to(dtype)):
-                raise SystemExit(f"{name} gave a wrong gradient")
-            contenders.append(Contender(name, group, partial(both_passes, product), inputs))
+            if torch.equal(both_passes(product, inputs[0]), exact.to(dtype)):
+                contenders.append(Contender(name, group, partial(both_passes, product), inputs))
+            elif name == "Mezzo":
+                raise SystemExit("Mezzo gave a wrong gradient")
+            else:  # With 32-bit indices, torch.sparse.mm does on the largest graph.
+                print(f"{source.name}: one form of {name} gave a wrong gradient, and is left out")
         cases[f"{source.name}, {columns}"] = race(contenders, arguments.rounds)
     return cases
 

@@ -51,8 +51,8 @@ def accuracy(folder: Path, dtype: torch.dtype, seed: int) -> float:
     torch.manual_seed(seed)
     graph = propagation(folder / "cora.mtx.gz", dtype)
     network = Network(graph, features / features.sum(1, keepdim=True), int(labels.max()) + 1)
-    groups = [{"params": [network.first], "weight_decay": 5e-4}, {"params": [network.second]}]
-    optimiser = torch.optim.Adam(groups, lr=0.01)
+    optimiser = torch.optim.Adam([network.second], lr=0.01)
+    optimiser.add_param_group({"params": [network.first], "weight_decay": 5e-4})
 
     def scores() -> Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.bfloat16):

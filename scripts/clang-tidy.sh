@@ -24,5 +24,5 @@ for file in "$@"; do
 done
 printf '%s\n' "${built[@]}" |
   xargs -P "$(nproc)" -n 1 "$tidy" --quiet -p "$build" --extra-arg="-isystem$openmp" 2>&1 |
-  { grep -v ' warnings\? generated\.$' || true; }
+  { grep --line-buffered -v ' warnings\? generated\.$' || true; }
 exit "$status"

@@ -109,7 +109,7 @@ def _borrow_tensor(x: Any, what: str, writable: bool) -> Typed:
     if x.requires_grad and torch.is_grad_enabled():
         raise ValueError(
             f"{what} requires a gradient, which this call would not record; "
-            "detach it or use torch.no_grad()"
+            "use mezzo.torch, detach it or use torch.no_grad()"
         )
     if x.is_neg():  # Its memory holds the negatives of its values.
         if writable:

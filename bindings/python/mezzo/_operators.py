@@ -17,7 +17,8 @@ from mezzo._tickets import holder_of
 
 _SELECTIONS = ("max", "min")
 
-_library = torch.library.Library("mezzo", "DEF")
+_Library: Any = torch.library.Library  # It has no annotations.
+_library = _Library("mezzo", "DEF")
 _library.define(
     "spmm(Tensor ticket, SymInt[] sizes, Tensor x, Tensor? values, str reduce, bool transposed)"
     " -> (Tensor, Tensor)"

@@ -102,7 +102,7 @@ class SparseLinear(torch.nn.Module):
 
     @classmethod
     def from_linear(cls, linear: torch.nn.Linear) -> "SparseLinear":
-        """Keeps the weights that `torch.nn.utils.prune` has left, or else those that are not zero."""
+        """Keeps the weights that a pruning mask leaves, or else those that are not zero."""
         pruned = hasattr(linear, "weight_mask")
         # A pruned layer's `weight` is as old as its last forward pass.
         weight = linear.get_parameter("weight_orig") if pruned else linear.weight
@@ -137,7 +137,7 @@ class SparseLinear(torch.nn.Module):
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "SparseLinear":
         """PyTorch moves a module's tensors through this."""
-        super()._apply(fn, recurse)
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         if self.pattern.device != str(self.values.device):
             self.pattern = self._planned(self.columns, self.offsets)
         return self
