@@ -50,8 +50,8 @@ void define_opencl(nb::module_& m) {
     return std::bit_cast<std::uintptr_t>(opencl::current_queue(parse_device(where)));
   });
   m.def("opencl_locate", [](const device_array& x) {
-    const auto [buffer, offset] = opencl::locate(x.elements);
-    return std::pair(std::bit_cast<std::uintptr_t>(buffer), offset);
+    const opencl::location found = opencl::locate(x.elements);
+    return std::pair(std::bit_cast<std::uintptr_t>(found.buffer), found.offset);
   });
   m.def("opencl_header", opencl::header);
 }

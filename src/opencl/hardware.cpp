@@ -57,7 +57,7 @@ hardware::hardware(cl_device_id device, int number)
   while (side > 1 && group() > largest_group(id)) side /= 2;
 }
 
-std::string hardware::fault_of(cl_device_id device) {
+std::string_view hardware::fault_of(cl_device_id device) {
   const auto version = fact<std::string>(device, CL_DEVICE_VERSION);
   if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1")) {
     return "is older than OpenCL 1.2";
@@ -71,7 +71,7 @@ std::string hardware::fault_of(cl_device_id device) {
   return {};
 }
 
-std::string hardware::why_not(core::ability wanted) const {
+std::string_view hardware::why_not(core::ability wanted) const {
   if (wanted == core::ability::doubles) return has_doubles ? "" : "it lacks cl_khr_fp64";
   if (!has_subnormals()) return "it flushes subnormal floats to zero";
   return (floats & CL_FP_FMA) != 0 ? "" : "it has no true fused multiply-add";

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "core/queue.hpp"
 #include "opencl/loader.hpp"
@@ -15,10 +16,10 @@ struct hardware {
   hardware(cl_device_id device, int number);
 
   /// Why Mezzo cannot use the device at all, or nothing if it can.
-  static std::string fault_of(cl_device_id device);
+  static std::string_view fault_of(cl_device_id device);
 
   [[nodiscard]] device where() const { return {device_kind::opencl, index}; }
-  [[nodiscard]] std::string why_not(core::ability wanted) const;
+  [[nodiscard]] std::string_view why_not(core::ability wanted) const;
   [[nodiscard]] std::string description() const;
 
   [[nodiscard]] bool has_subnormals() const { return (floats & CL_FP_DENORM) != 0; }

@@ -136,7 +136,7 @@ class all_devices final : public core::platform {
  private:
   /// One broken driver must not hide the others' devices.
   void add(cl_device_id id) try {
-    const std::string fault = hardware::fault_of(id);
+    const std::string_view fault = hardware::fault_of(id);
     if (fault.empty()) {
       members_.emplace_back(id, count());
     } else {

@@ -29,7 +29,7 @@ class queue : public core::backend {
   [[nodiscard]] device where() const final { return device_.where(); }
   [[nodiscard]] void* handle() const final { return commands_.get(); }
   [[nodiscard]] std::string why_not(core::ability wanted) const final {
-    return device_.why_not(wanted);
+    return std::string(device_.why_not(wanted));
   }
   [[nodiscard]] std::string fault_in(std::uintptr_t first, std::uintptr_t end,
                                      bool written) const final;
