@@ -16,7 +16,7 @@ using opencl::wrap;
 
 TEST(typed_buffer, three_lanes_take_the_room_of_four_in_a_kernel) {
   const buffer<float3> points(unpack<float3>(std::vector<float>{2, 4, 6, 8, 10, 12}));
-  buffer<float> second(3);
+  const buffer<float> second(3);
   run("kernel void pick(global float3* p, global float* out) { vstore3(p[1], 0, out); }", "pick", 1,
       {points.handle(), second.handle()});
   EXPECT_EQ(fetched(second), (doubles{8, 10, 12}));
