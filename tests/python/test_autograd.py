@@ -196,6 +196,44 @@ def test_the_layer_is_saved_and_loaded(pruned):
     assert torch.equal(fresh(x), layer(x))
 
 
+def test_the_layer_follows_buffers_that_are_replaced(pruned):
+    layer, x = SparseLinear.from_linear(pruned), torch.randn(3, 6)
+    other = SparseLinear.from_linear(
+        prune.random_unstructured(torch.nn.Linear(6, 4), "weight", 0.5)
+    )
+    own = layer(x)
+    assert torch.equal(torch.func.functional_call(layer, other.state_dict(), x), other(x))
+    assert torch.equal(layer(x), own)
+    layer.columns.copy_(other.columns)
+    with pytest.raises(RuntimeError, match="its pattern has changed"):
+        torch.compile(layer, fullgraph=True, backend="aot_eager")(x)
+
+
+def test_the_layer_trains_on_after_loading_more_weights(pruned):
+    layer, x = SparseLinear.from_linear(pruned), torch.ones(6)
+    loss = layer(x).sum()
+    loss.backward()
+    layer.load_state_dict(SparseLinear.from_linear(torch.nn.Linear(6, 4)).state_dict())
+    layer(x).sum().backward()
+    assert layer.values.grad.tolist() == [1] * 24
+
+
+def test_no_derivative_is_silently_lost():
+    a = matrix()
+    with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
+        torch.func.jacfwd(lambda x: spmm(a, x))(torch.ones(4))
+    with pytest.raises(ValueError, match="the weights require a gradient"):
+        from_edge_index(torch.zeros(2, 1, dtype=int), leaf(1))
+
+
+def test_hooks_may_copy_what_is_saved():
+    x = leaf(2)
+    with torch.autograd.graph.saved_tensors_hooks(torch.clone, lambda saved: saved):
+        result = spmm(from_edge_index(torch.tensor([[0], [1]])), x)
+    gc.collect()
+    assert torch.autograd.grad(result.sum(), x)[0].tolist() == [1, 0]
+
+
 def test_pytorch_is_imported_only_when_it_is_wanted():
     source = "import sys, mezzo; assert 'torch' not in sys.modules; mezzo.torch.spmm"
     assert subprocess.run([sys.executable, "-c", source]).returncode == 0

@@ -38,11 +38,12 @@ function items(x::DeviceArray{T}) where {T}
 end
 
 Base.size(x::DeviceArray) = x.size
-Base.getindex(x::DeviceArray, ::Int...) = throw(ArgumentError("the array is on $(device(x)); bring it back with Array"))
+Base.getindex(x::DeviceArray, ::Int...) = throw(ArgumentError("the array is on $(device(x)); bring it back with Mezzo.to(x, \"cpu\")"))
 Base.similar(x::DeviceArray, ::Type{T}, size::Dims) where {T} = DeviceArray{T}(undef, items(x).device, size)
 Base.copy(x::DeviceArray) = copyto!(similar(x), x)
 Base.deepcopy_internal(x::DeviceArray, seen::IdDict) = get!(() -> copy(x), seen, x)
-Base.Array(x::DeviceArray) = to(x, HOST)
+const DevicePart{T} = Union{DeviceArray{T},SubArray{T,N,<:DeviceArray} where {N},Adjoint{T,<:DeviceArray},Transpose{T,<:DeviceArray}}
+Base.Array(x::DevicePart) = to(x, HOST)
 Base.collect(x::DeviceArray) = Array(x)
 Base.finalize(x::DeviceArray) = finalize(x.owner)
 Base.show(io::IO, x::DeviceArray) = print(io, summary(x), " on ", device(x))
@@ -79,7 +80,7 @@ function transfer!(into::AbstractArray{T}, from::AbstractArray{T}) where {T}
     into
 end
 
-Base.copyto!(into::DeviceArray{T}, from::Union{Array{T},DeviceArray{T}}) where {T} = transfer!(into, from)
+Base.copyto!(into::DeviceArray{T}, from::Union{Array{T},SubArray{T,N,<:Array} where {N},DeviceArray{T}}) where {T} = transfer!(into, from)
 Base.copyto!(into::Array{T}, from::DeviceArray{T}) where {T} = transfer!(into, from)
 
 new_array(::Type{T}, target::Device, size::Dims) where {T} =

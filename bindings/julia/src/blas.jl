@@ -65,6 +65,9 @@ gemv(tA::AbstractChar, A::AbstractVecOrMat, x::AbstractVector) = gemv(tA, 1, A, 
 "`A += alpha * x * y'`."
 ger!(alpha::Number, x::AbstractVector, y::AbstractVector, A::AbstractMatrix) = gemm!('N', 'C', alpha, x, y, 1, A)
 
+"`A += alpha * x * transpose(y)`."
+geru!(alpha::Number, x::AbstractVector, y::AbstractVector, A::AbstractMatrix) = gemm!('N', 'T', alpha, x, y, 1, A)
+
 triangle(uplo::AbstractChar)::Int32 = constant("uplo", Symbol(uppercase(uplo)), (:L, :U))
 
 for (name, mark) in ((:syrk, "transpose(op(A))"), (:herk, "op(A)'"))
@@ -150,10 +153,21 @@ end
 
 # The forms with a count and increments.
 
+"Some elements of `parent`, which it keeps alive."
+struct Every{T} <: AbstractVector{T}
+    parent::AbstractArray
+    items::Layout{T,1}
+end
+
+Base.size(x::Every) = x.items.size
+items(x::Every) = x.items
+
 "`n` elements that are `step` apart. With a negative step they run backwards, and end at the first."
-function every(n::Integer, x::AbstractArray, step::Integer)
-    places = range(1; step = abs(step), length = n)
-    view(vec(x), step < 0 ? reverse(places) : places)
+function every(n::Integer, x::AbstractArray, step::Integer)::Every
+    all = flattened(layout(x))
+    last = Base.checked_mul(max(Int(n) - 1, 0), abs(Int(step)))
+    n == 0 || (n > 0 && last < all.size[1]) || throw(BoundsError(1:all.size[1], n > 0 ? last + 1 : n))
+    Every(x, rearranged(all, (Int(n),), (Int(step) * all.strides[1],); offset = step < 0 ? last * all.strides[1] : 0))
 end
 
 for name in (:dot, :dotc, :dotu)

@@ -81,7 +81,9 @@ for f in (:(==), :<, :<=)
     @eval Base.$f(x::NarrowFloat, y::Base.BitInteger) = $f(Float32(x), y)
     @eval Base.$f(x::Base.BitInteger, y::NarrowFloat) = $f(x, Float32(y))
 end
-Base.round(x::T, mode::RoundingMode) where {T<:NarrowFloat} = T(round(Float32(x), mode))
+for name in (:Nearest, :NearestTiesAway, :NearestTiesUp, :ToZero, :FromZero, :Up, :Down)
+    @eval Base.round(x::T, mode::RoundingMode{$(QuoteNode(name))}) where {T<:NarrowFloat} = T(round(Float32(x), mode))
+end
 Base.decompose(x::NarrowFloat) = Base.decompose(Float32(x))
 
 for (T, bits, least, most) in (

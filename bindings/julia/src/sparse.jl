@@ -141,3 +141,5 @@ end
 
 Base.:*(A::SparseMatrix, B::AbstractVecOrMat) = LinearAlgebra.mul!(new_product(A, B, size(A, 1), Base.tail(size(B))...), A, B)
 Base.:*(A::AbstractMatrix, B::SparseMatrix) = LinearAlgebra.mul!(new_product(B, A, size(A, 1), size(B, 2)), A, B)
+Base.:*(x::Adjoint{<:Any,<:AbstractVector}, B::SparseMatrix) = (B' * parent(x))'
+Base.:*(x::Transpose{<:Any,<:AbstractVector}, B::SparseMatrix) = transpose(transpose(B) * parent(x))

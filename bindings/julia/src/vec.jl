@@ -60,7 +60,9 @@ for f in (:+, :-, :*, :/, :div, :rem, :min, :max, :&, :|, :xor)
     @eval Base.$f(a::V, b::Real) where {V<:Vec} = $f(a, V(b))
     @eval Base.$f(a::Real, b::V) where {V<:Vec} = $f(V(a), b)
 end
-LinearAlgebra.dot(a::Vec{N}, b::Vec{N}) where {N} = sum(map(Base.widemul, Tuple(a), Tuple(b)))
+
+summed(x::Lane) = sizeof(x) < 4 ? widen(x) : x
+LinearAlgebra.dot(a::Vec{N}, b::Vec{N}) where {N} = sum(summed.(Tuple(a)) .* summed.(Tuple(b)))
 
 """
     aligned(T, dims...; alignment = 4096)

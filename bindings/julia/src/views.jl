@@ -36,10 +36,15 @@ numbers_in(x::Layout{Vec{N,T}}) where {N,T} =
 not_strided(x::AbstractArray) = throw(ArgumentError("a $(typeof(x)) is not strided; collect it first"))
 
 items(x::AbstractArray) = not_strided(x)
-items(x::Union{DenseArray,Base.StridedReshapedArray,Base.StridedReinterpretArray}) =
+items(x::Union{DenseArray,Base.StridedReinterpretArray}) =
     Layout(pointer(x), size(x), strides(x), HOST, false)
 items(x::Transpose{<:Number}) = transposed(items(parent(x)))
 items(x::Adjoint{<:Number}) = conjugated(transposed(items(parent(x))))
+
+function items(x::Base.ReshapedArray)
+    all = flattened(items(parent(x)))
+    rearranged(all, size(x), Base.size_to_strides(all.strides[1], size(x)...))
+end
 
 function items(x::PermutedDimsArray{T,N,order}) where {T,N,order}
     whole = items(parent(x))

@@ -5,6 +5,7 @@
     for part in (
         identity, adjoint, transpose, x -> view(x, 5:-2:1, 2:3), x -> view(x, 2, :)', x -> view(x', 2:3, 4),
         x -> view(x, 3:7), x -> reshape(x, 2, :), x -> PermutedDimsArray(x, (2, 1)), x -> view(x, 1:0, :),
+        x -> vec(view(x, :, 2:3)),
     )
         @test Mezzo.to(part(there), "cpu") == part(here)
     end
@@ -18,7 +19,8 @@ end
     Mezzo.synchronize(device)
     @test Array(x) == [2, 4] && all(each -> Array(each) == [1, 2], copies)
     @test repr(x) == "2-element DeviceArray{Float32, 1} on $device"
-    @test_throws "bring it back with Array" x[1]
+    @test_throws "bring it back" x[1]
+    @test Array(x') == [2 4] && Array(view(x, 2:2)) == [4]
     @test_throws "is on $device but y is on cpu" Mezzo.axpy!(1, x, [1.0, 2.0])
     @test_throws MezzoError DeviceArray{Float32}(undef, device, 2^42)
     finalize(x)

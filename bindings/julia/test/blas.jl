@@ -38,5 +38,8 @@ end
 @test Mezzo.gemm('T', 'N', Int8[100, 100], Int8[100, 100]) == [20_000;;]
 @test_throws MezzoError(:value, "matmul: a is 2x3 but b is 2x3") Mezzo.gemm('N', 'N', ones(2, 3), ones(2, 3))
 @test_throws "'X' is not" Mezzo.gemm('X', 'N', ones(1, 1), ones(1, 1))
+@test Mezzo.nrm2(2, view([3.0 0 0; 4 0 0], 1:2, 1:2), 1) == 5
+@test Mezzo.axpy!(2, 1, [5.0], 0, zeros(3), 2) == [5, 0, 5]
+@test Mezzo.geru!(1, [1.0im], [1.0im], zeros(ComplexF64, 1, 1)) == [-1;;]
 @test_throws BoundsError Mezzo.nrm2(3, ones(4), 2)
 @test_throws "neither a vector nor contiguous" Mezzo.asum(view(ones(3, 3), 1:2, 1:2))

@@ -9,6 +9,7 @@
     @test T(1.5) * T(2) - 1 === T(2)
     @test T(1) + 1.0f0 === 2.0f0 && T(1) + Float16(1) === 2.0f0
     @test T(256) != 257 && Int(T(-3)) == -3 && round(T(2.5)) === T(2)
+    @test round(T(2.5), RoundNearestTiesAway) === T(3) && floor(Int, T(2.5)) == 2
     @test hash(T(1.5)) == hash(1.5) && T(1.5) ≈ 1.5
     @test sort(T[2, -1, 0.5]) == [-1, 0.5, 2]
     @test repr(T(1.5)) == "$(nameof(T))(1.5)"

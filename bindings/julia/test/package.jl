@@ -12,6 +12,8 @@ is_ours(_) = false
     @test isempty(filter(method -> !is_ours(method.sig), ours))
 end
 
+@test isempty(detect_ambiguities(Mezzo))
+
 @testset "handles are freed, and buffers outlive their calls" begin
     weak = (() -> WeakRef(SparseMatrix(sparse([1.0;;])).handle))()
     GC.gc()

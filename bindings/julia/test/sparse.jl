@@ -23,6 +23,7 @@ vast = sparse([1e9 0; 0 3e-12])
 A = SparseMatrix(sparse(Int16[1 2; 0 0]))
 @test repr(A) == "2×2 SparseMatrix{Float32} with 2 entries, on cpu"
 @test mul!(zeros(2), A, [5.0, 3]; reduce = :max) == [6, 0]
+@test [1.0, 2]' * A * [1.0, 2] === transpose([1.0, 2]) * A * [1.0, 2] === 5.0
 @test SparseMatrix(spzeros(0, 3)) * ones(3, 2) == zeros(0, 2)
 @test_throws "matmul: a is 2x2 but b is 3" A * ones(3)
 

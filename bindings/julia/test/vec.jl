@@ -29,7 +29,8 @@ v = Vec(1.0f0, 2, 3)
 @test (v.x, v.z, v[end], v[3, 1]) === (1.0f0, 3.0f0, 3.0f0, Vec(3.0f0, 1.0f0))
 @test Base.setindex(v, 5, 2) == Vec(1, 5, 3)
 @test -v / 2 === Vec{3,Float32}(-0.5, -1, -1.5)
-@test dot(v, v) == 14 && sum(v) == 6
+@test dot(v, v) === 14.0f0 && sum(v) == 6
+@test dot(Vec{2,Float16}(300), Vec{2,Float16}(300)) === 180_000.0f0
 @test Vec{4,UInt8}(200) + 100 === Vec{4,UInt8}(44)
 @test repr(v) == "Vec{3, Float32}(1.0, 2.0, 3.0)"
 @test_throws BoundsError v.w

@@ -1,7 +1,8 @@
 """PyTorch's operators mezzo::spmm and mezzo::sddmm, and their gradients.
 
-Each takes a matrix as its ticket. Saving that for the backward pass keeps the matrix alive. Sizes
-come as arguments, since a traced ticket has no value to look up.
+Each takes a matrix as its ticket. Holding that for the backward pass keeps the matrix alive; it is
+not among the saved tensors, which hooks may replace with copies. Sizes come as arguments, since a
+traced ticket has no value to look up.
 """
 
 from typing import Any
@@ -134,14 +135,14 @@ def _product(
 
 
 def _save_product(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    ticket, ctx.sizes, x, values, ctx.reduce, ctx.transposed = inputs
+    ctx.ticket, ctx.sizes, x, values, ctx.reduce, ctx.transposed = inputs
     # The gradient of x alone needs none of its values.
     wanted = ctx.reduce in _SELECTIONS or (values is not None and values.requires_grad)
-    ctx.save_for_backward(ticket, x if wanted else None, values, output[1])
+    ctx.save_for_backward(x if wanted else None, values, output[1])
 
 
 def _product_gradients(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-    ticket, x, values, winners = ctx.saved_tensors
+    ticket, (x, values, winners) = ctx.ticket, ctx.saved_tensors
     for_x, for_values = ctx.needs_input_grad[2], values is not None and values.requires_grad
     if ctx.reduce in _SELECTIONS:
         of_x, of_values = _selection_gradients(
@@ -161,7 +162,7 @@ def _product_gradients(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None
 def _per_entry(ticket: Tensor, sizes: list[int], grad: Tensor) -> Tensor:
     """A row may have more entries than a narrow type can count."""
     lengths = operators.row_lengths(ticket, sizes, grad.detach()).clamp(min=1)
-    shares: Tensor = (grad / lengths.to(_wide(grad.dtype))[:, None]).to(grad.dtype)
+    shares: Tensor = (grad.to(_wide(grad.dtype)) / lengths[:, None]).to(grad.dtype)
     return shares
 
 
@@ -197,12 +198,12 @@ def _selection_gradients(
 
 
 def _save_samples(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ticket, ctx.sizes, x, y = inputs
-    ctx.save_for_backward(ticket, x, y)
+    ctx.ticket, ctx.sizes, x, y = inputs
+    ctx.save_for_backward(x, y)
 
 
 def _sample_gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    ticket, x, y = ctx.saved_tensors
+    ticket, (x, y) = ctx.ticket, ctx.saved_tensors
 
     def through(other: Tensor, given: Tensor, transposed: bool) -> Tensor:
         wide = other.conj().to(grad.dtype)

@@ -13,6 +13,8 @@ from mezzo._sparse import SparseMatrix, sparse
 
 __all__ = ["SparseLinear", "from_edge_index", "sddmm", "spmm"]
 
+_unpack_dual: Callable[[Tensor], Any] = torch.autograd.forward_ad.unpack_dual
+
 
 def _matrix(operation: str, a: SparseMatrix) -> tuple[Tensor, list[int]]:
     if not isinstance(a, SparseMatrix):
@@ -20,10 +22,13 @@ def _matrix(operation: str, a: SparseMatrix) -> tuple[Tensor, list[int]]:
     return torch.from_numpy(a._ticket), list(a._sizes)
 
 
-def _cast(x: Tensor, what: str) -> Tensor:
-    """As autocast does for PyTorch's own products."""
+def _operand(x: Tensor, what: str) -> Tensor:
+    """Checks it, and casts it as autocast does for PyTorch's own products."""
     if not isinstance(x, Tensor):
         raise TypeError(f"{what} must be a tensor, not {type(x).__name__}")
+    # PyTorch would take the derivative of an operator like these for zero.
+    if _unpack_dual(x).tangent is not None:
+        raise NotImplementedError(f"{what} has a tangent, but there is no forward-mode derivative")
     kind = x.device.type
     if x.is_floating_point() and x.dtype != torch.float64 and torch.is_autocast_enabled(kind):
         return x.to(torch.get_autocast_dtype(kind))
@@ -38,8 +43,8 @@ def spmm(
     `values`, in CSR order, stand in for those of `a` in this call. Gradients flow to them and to
     `x`. Of tied terms, the first gets the gradient of a max or min.
     """
-    x = _cast(x, "spmm: x")
-    values = None if values is None else _cast(values, "spmm: values")
+    x = _operand(x, "spmm: x")
+    values = None if values is None else _operand(values, "spmm: values")
     columns = x[:, None] if x.dim() == 1 else x
     product: Tensor = operators.spmm(*_matrix("spmm", a), columns, values, reduce, False)[0]
     return product[:, 0] if x.dim() == 1 else product
@@ -48,7 +53,7 @@ def spmm(
 def sddmm(a: SparseMatrix, x: Tensor, y: Tensor) -> Tensor:
     """`x[i] @ y[j]` for each entry (i, j) of `a`, in CSR order. Gradients flow to both."""
     samples: Tensor = operators.sddmm(
-        *_matrix("sddmm", a), _cast(x, "sddmm: x"), _cast(y, "sddmm: y")
+        *_matrix("sddmm", a), _operand(x, "sddmm: x"), _operand(y, "sddmm: y")
     )
     return samples
 
@@ -64,6 +69,12 @@ def from_edge_index(
     The two rows of `edge_index` are the sources and the targets, as in PyTorch Geometric. Weights
     are ones by default, and those of repeated edges are summed.
     """
+    edge_index = torch.as_tensor(edge_index)
+    if isinstance(weights, Tensor) and weights.requires_grad and torch.is_grad_enabled():
+        raise ValueError(
+            "from_edge_index: the weights require a gradient, which a matrix does not record; "
+            "detach them, and give spmm its values"
+        )
     if edge_index.dim() != 2 or len(edge_index) != 2:
         raise ValueError(
             f"from_edge_index: the shape is {tuple(edge_index.shape)} but must be (2, edges)"
@@ -98,7 +109,7 @@ class SparseLinear(torch.nn.Module):
         self.bias = torch.nn.Parameter(self.values.new_zeros(out_features)) if bias else None
         self.register_buffer("columns", self.values.new_empty(0, dtype=torch.int64))
         self.register_buffer("offsets", self.columns.new_zeros(out_features + 1))
-        self.pattern = self._planned(self.columns, self.offsets)
+        self._plan(self.columns, self.offsets)
 
     @classmethod
     def from_linear(cls, linear: torch.nn.Linear) -> "SparseLinear":
@@ -119,6 +130,7 @@ class SparseLinear(torch.nn.Module):
         return layer
 
     def forward(self, x: Tensor) -> Tensor:
+        self._follow_buffers()
         product = spmm(self.pattern, x.reshape(-1, x.shape[-1]).T, self.values)
         result = product.T.reshape(*x.shape[:-1], self.out_features).contiguous()
         return result if self.bias is None else result + self.bias.to(result.dtype)
@@ -126,20 +138,29 @@ class SparseLinear(torch.nn.Module):
     def extra_repr(self) -> str:
         return f"{self.in_features}, {self.out_features}, {len(self.values)} weights"
 
-    def _planned(self, columns: Tensor, offsets: Tensor) -> SparseMatrix:
+    def _plan(self, columns: Tensor, offsets: Tensor) -> None:
+        device = self.values.device
         parts = (np.ones(len(columns), np.float16), columns.cpu(), offsets.cpu())
-        pattern = sparse(
-            parts, shape=(self.out_features, self.in_features), device=self.values.device
-        )
+        pattern = sparse(parts, shape=(self.out_features, self.in_features), device=device)
         if not np.array_equal(pattern.to_csr()[1], parts[1]):
             raise ValueError("SparseLinear: the columns of each row must ascend")
-        return pattern
+        self.pattern = pattern
+        self._planned = [each.to(device, copy=True) for each in (columns, offsets)]
+
+    def _follow_buffers(self) -> None:
+        """`functional_call`, for one, replaces them unannounced."""
+        for now, planned in zip((self.columns, self.offsets), self._planned, strict=True):
+            if torch.compiler.is_compiling():
+                torch._assert_async((now == planned).all(), "SparseLinear: its pattern has changed")
+            elif not torch.equal(now, planned):
+                self._plan(self.columns, self.offsets)
+                return
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "SparseLinear":
         """PyTorch moves a module's tensors through this."""
         super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         if self.pattern.device != str(self.values.device):
-            self.pattern = self._planned(self.columns, self.offsets)
+            self._plan(self.columns, self.offsets)
         return self
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
@@ -152,9 +173,11 @@ class SparseLinear(torch.nn.Module):
                 raise ValueError(
                     f"SparseLinear: there are {len(values)} values but {len(columns)} columns"
                 )
-            self.pattern = self._planned(columns, offsets)
+            self._plan(columns, offsets)
             if values.shape != self.values.shape:
-                self.values.data, self.values.grad = self.values.new_empty(values.shape), None
+                self.values = torch.nn.Parameter(
+                    self.values.new_empty(values.shape), self.values.requires_grad
+                )
                 self.columns = self.columns.new_empty(columns.shape)
         elif columns is not None or offsets is not None:
             raise ValueError("SparseLinear: a new pattern needs its values, columns and offsets")
