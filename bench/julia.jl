@@ -24,7 +24,9 @@ end
 Each contender is a group and a call that returns its result. Gives Mezzo's speed over the fastest
 of each other group. Julia's Float16 sums in Float16, so only the others must be exact.
 """
-function race(contenders::Vector{Pair{Symbol,Function}}, exact::Matrix{Float32}; pause::Float64 = 0.0)
+function race(
+    contenders::Vector{Pair{Symbol,Function}}, exact::Matrix{Float32}; pause::Float64 = 0.0,
+)
     for (group, call) in contenders
         got = call()
         group == :Float16 || got == eltype(got).(exact) || error("$group gave a wrong result")
@@ -35,7 +37,8 @@ function race(contenders::Vector{Pair{Symbol,Function}}, exact::Matrix{Float32};
         hopeless = round > 1 && turns[i][1] > max(0.1, 10 * turns[1][1])
         push!(turns[i], hopeless ? turns[i][1] : turn(last(contenders[i]), pause))
     end
-    over(group) = minimum(median(turns[i] ./ turns[1]) for i in findall(==(group) ∘ first, contenders))
+    over(group) =
+        minimum(median(turns[i] ./ turns[1]) for i in findall(==(group) ∘ first, contenders))
     (; seconds = median(turns[1]), Float32 = over(:Float32), Float16 = over(:Float16))
 end
 
@@ -74,7 +77,10 @@ function sparse_case(A::SparseMatrixCSC{Float32,Int}, columns::Int, by_rows::Boo
     contenders = Pair{Symbol,Function}[:Mezzo => product(Float16, SparseMatrix{Float16}(A))]
     for (T, I) in ((Float32, Int32), (Float32, Int64), (Float16, Int32))
         stored = SparseMatrixCSC{T,I}(A)
-        push!(contenders, nameof(T) => product(T, stored), nameof(T) => product(T, permutedims(stored)'))
+        push!(
+            contenders, nameof(T) => product(T, stored),
+            nameof(T) => product(T, permutedims(stored)'),
+        )
     end
     race(contenders, exact)
 end
@@ -84,8 +90,10 @@ function show_table(title::String, cases::Vector)::Nothing
     for (name, found) in cases
         @printf "| %s | %.3g ms | %.2f× | %.1f× |\n" name 1e3 * found.seconds found.Float32 found.Float16
     end
-    summary(ratios) = @sprintf "%.2f× (worst %.2f×)" exp(sum(log, ratios) / length(ratios)) minimum(ratios)
-    println("| geometric mean | | ", join((summary([found[T] for (_, found) in cases]) for T in (:Float32, :Float16)), " | "), " |")
+    summary(ratios) =
+        @sprintf "%.2f× (worst %.2f×)" exp(sum(log, ratios) / length(ratios)) minimum(ratios)
+    means = [summary([found[T] for (_, found) in cases]) for T in (:Float32, :Float16)]
+    println("| geometric mean | | ", join(means, " | "), " |")
     flush(stdout)
 end
 
@@ -93,11 +101,14 @@ function main(folder::String = joinpath(@__DIR__, "..", "..", "shared", "matrice
     BLAS.set_num_threads(THREADS)
     Mezzo.set_num_threads(THREADS)
     println(Sys.cpu_info()[1].model, ", $THREADS threads, Julia $VERSION")
-    show_table("Dense", [join(shape, " × ") => dense(shape...) for shape in ((1024, 1024, 1024), (4096, 1, 4096), (4096, 8, 4096))])
+    shapes = ((1024, 1024, 1024), (4096, 1, 4096), (4096, 8, 4096))
+    show_table("Dense", [join(shape, " × ") => dense(shape...) for shape in shapes])
     names = filter(contains(r"\.mtx(\.gz)?$"), readdir(folder))
-    matrices = filter(!isnothing ∘ last, [name => read_pattern(joinpath(folder, name)) for name in names])
+    matrices =
+        filter(!isnothing ∘ last, [name => read_pattern(joinpath(folder, name)) for name in names])
     for (title, by_rows) in (("A * B", false), ("X * A'", true))
-        show_table(title, ["$name, $n" => sparse_case(A, n, by_rows) for (name, A) in matrices for n in (16, 64)])
+        cases = ["$name, $n" => sparse_case(A, n, by_rows) for (name, A) in matrices for n in (16, 64)]
+        show_table(title, cases)
     end
 end
 

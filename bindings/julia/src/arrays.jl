@@ -3,8 +3,8 @@
 """
     DeviceArray{T}(undef, device, dims...)
 
-A column-major array of any plain bits, in the library's memory. Its elements cannot be read one
-at a time: bring it back with `Array`. Strided views, adjoints, `reshape` and `reinterpret` share it.
+A column-major array of any plain bits, in the library's memory. Its elements cannot be read one at
+a time: bring it back with `Array`. Strided views, adjoints, `reshape` and `reinterpret` share it.
 """
 struct DeviceArray{T,N} <: AbstractArray{T,N}
     owner::Handle
@@ -15,7 +15,9 @@ function DeviceArray{T}(::UndefInitializer, target::Device, size::Dims{N}) where
     isbitstype(T) || throw(ArgumentError("$T is not plain bits"))
     all(>=(0), size) || throw(ArgumentError("the size $size is negative"))
     bytes = Ref{Int64}(foldl(Base.checked_mul, size; init = sizeof(T)))
-    make(place) = @call array_new(dtype(UInt8)::Int32, 1::Int32, bytes::Ref{Int64}, target::Device, place::Ref{Ptr{Cvoid}})
+    make(place) = @call array_new(
+        dtype(UInt8)::Int32, 1::Int32, bytes::Ref{Int64}, target::Device, place::Ref{Ptr{Cvoid}},
+    )
     free = @address array_free
     # The collector cannot see a device's memory, and so may be holding much that is not in use.
     owner = try
@@ -38,11 +40,16 @@ function items(x::DeviceArray{T}) where {T}
 end
 
 Base.size(x::DeviceArray) = x.size
-Base.getindex(x::DeviceArray, ::Int...) = throw(ArgumentError("the array is on $(device(x)); bring it back with Mezzo.to(x, \"cpu\")"))
-Base.similar(x::DeviceArray, ::Type{T}, size::Dims) where {T} = DeviceArray{T}(undef, items(x).device, size)
+Base.getindex(x::DeviceArray, ::Int...) =
+    throw(ArgumentError("the array is on $(device(x)); bring it back with Mezzo.to(x, \"cpu\")"))
+Base.similar(x::DeviceArray, ::Type{T}, size::Dims) where {T} =
+    DeviceArray{T}(undef, items(x).device, size)
 Base.copy(x::DeviceArray) = copyto!(similar(x), x)
 Base.deepcopy_internal(x::DeviceArray, seen::IdDict) = get!(() -> copy(x), seen, x)
-const DevicePart{T} = Union{DeviceArray{T},SubArray{T,N,<:DeviceArray} where {N},Adjoint{T,<:DeviceArray},Transpose{T,<:DeviceArray}}
+const DevicePart{T} = Union{
+    DeviceArray{T},SubArray{T,N,<:DeviceArray} where {N},
+    Adjoint{T,<:DeviceArray},Transpose{T,<:DeviceArray},
+}
 Base.Array(x::DevicePart) = to(x, HOST)
 Base.collect(x::DeviceArray) = Array(x)
 Base.finalize(x::DeviceArray) = finalize(x.owner)
@@ -50,7 +57,8 @@ Base.show(io::IO, x::DeviceArray) = print(io, summary(x), " on ", device(x))
 Base.show(io::IO, ::MIME"text/plain", x::DeviceArray) = show(io, x)
 
 function Base.reshape(x::DeviceArray{T}, size::Dims{N}) where {T,N}
-    prod(size) == length(x) && all(>=(0), size) || throw(DimensionMismatch("$(x.size) cannot become $size"))
+    prod(size) == length(x) && all(>=(0), size) ||
+        throw(DimensionMismatch("$(x.size) cannot become $size"))
     DeviceArray{T,N}(x.owner, size)
 end
 
@@ -70,17 +78,25 @@ conjugate is applied, and anything else is copied as bytes.
 """
 copied(x::Layout{<:Element}) = View(rearranged(x, reverse(x.size), reverse(x.strides)))
 copied(x::Layout{T}) where {T} = View(
-    Layout(Ptr{UInt8}(x.first), (reverse(x.size)..., sizeof(T)), ((reverse(x.strides) .* sizeof(T))..., 1), x.device, false),
+    Layout(
+        Ptr{UInt8}(x.first), (reverse(x.size)..., sizeof(T)),
+        ((reverse(x.strides) .* sizeof(T))..., 1), x.device, false,
+    ),
 )
 
 function transfer!(into::AbstractArray{T}, from::AbstractArray{T}) where {T}
     isbitstype(T) || throw(ArgumentError("$T is not plain bits"))
-    size(into) == size(from) || throw(DimensionMismatch("$(size(from)) cannot be copied to $(size(into))"))
-    GC.@preserve into from @call transfer(copied(items(from))::Ref{View}, copied(items(into))::Ref{View})
+    size(into) == size(from) ||
+        throw(DimensionMismatch("$(size(from)) cannot be copied to $(size(into))"))
+    GC.@preserve into from @call transfer(
+        copied(items(from))::Ref{View}, copied(items(into))::Ref{View},
+    )
     into
 end
 
-Base.copyto!(into::DeviceArray{T}, from::Union{Array{T},SubArray{T,N,<:Array} where {N},DeviceArray{T}}) where {T} = transfer!(into, from)
+Base.copyto!(
+    into::DeviceArray{T}, from::Union{Array{T},SubArray{T,N,<:Array} where {N},DeviceArray{T}},
+) where {T} = transfer!(into, from)
 Base.copyto!(into::Array{T}, from::DeviceArray{T}) where {T} = transfer!(into, from)
 
 new_array(::Type{T}, target::Device, size::Dims) where {T} =
@@ -112,15 +128,19 @@ end
     convert!(into, from; rounding = :nearest_even, saturate = false, seed = rand(UInt64))
 
 Copies an array to one of the same size, and rounds each number once. It is much quicker than
-broadcasting. The other roundings are `:nearest_away`, `:toward_zero`, `:up`, `:down` and `:stochastic`.
+broadcasting. The other roundings are `:nearest_away`, `:toward_zero`, `:up`, `:down` and
+`:stochastic`.
 """
 function convert!(
     into::AbstractArray, from::AbstractArray;
     rounding::Symbol = :nearest_even, saturate::Bool = false,
     seed::Integer = rounding == :stochastic ? rand(UInt64) : 0,
 )
-    mode = constant("rounding", rounding, (:nearest_even, :nearest_away, :toward_zero, :up, :down, :stochastic))
+    modes = (:nearest_even, :nearest_away, :toward_zero, :up, :down, :stochastic)
+    mode = constant("rounding", rounding, modes)
     options = ConvertOptions(sizeof(ConvertOptions), mode, saturate, seed)
-    GC.@preserve into from @call convert(View(from)::Ref{View}, View(into)::Ref{View}, options::Ref{ConvertOptions})
+    GC.@preserve into from @call convert(
+        View(from)::Ref{View}, View(into)::Ref{View}, options::Ref{ConvertOptions},
+    )
     into
 end

@@ -13,8 +13,11 @@ struct ProductOptions
     report::Ptr{Cvoid}
 end
 
-ProductOptions(alpha::Number, beta::Number; reduce::Symbol = :sum, reproducible::Bool = false) = ProductOptions(
-    sizeof(ProductOptions), alpha, beta, 0, constant("reduce", reduce, (:sum, :mean, :max, :min)), reproducible, C_NULL, C_NULL,
+ProductOptions(
+    alpha::Number, beta::Number; reduce::Symbol = :sum, reproducible::Bool = false,
+) = ProductOptions(
+    sizeof(ProductOptions), alpha, beta, 0, constant("reduce", reduce, (:sum, :mean, :max, :min)),
+    reproducible, C_NULL, C_NULL,
 )
 
 as_matrix(x::Layout{T,1}) where {T} = rearranged(x, (x.size[1], 1), (x.strides[1], 0))
@@ -25,11 +28,13 @@ function operand(flag::AbstractChar, x::AbstractArray)::Layout
     matrix = as_matrix(layout(x))
     flag in "Nn" && return matrix
     flag in "Tt" && return transposed(matrix)
-    flag in "Cc" ? conjugated(transposed(matrix)) : throw(ArgumentError("'$flag' is not 'N', 'T' or 'C'"))
+    flag in "Cc" || throw(ArgumentError("'$flag' is not 'N', 'T' or 'C'"))
+    conjugated(transposed(matrix))
 end
 
 multiply(a::Layout, b::Layout, c::Layout, alpha::Number, beta::Number)::Nothing = @call matmul(
-    View(a)::Ref{View}, View(b)::Ref{View}, View(c)::Ref{View}, ProductOptions(alpha, beta)::Ref{ProductOptions},
+    View(a)::Ref{View}, View(b)::Ref{View}, View(c)::Ref{View},
+    ProductOptions(alpha, beta)::Ref{ProductOptions},
 )
 
 "`C = alpha * op(A) * op(B) + beta * C`, where each flag is `'N'`, `'T'` or `'C'`."
@@ -42,17 +47,26 @@ function gemm!(
 end
 
 number_type(::Layout{T}) where {T} = T
-new_product(a::Layout, b::Layout, size::Int...) = new_array(result_type(number_type(a), number_type(b)), a.device, size)
+new_product(a::Layout, b::Layout, size::Int...) =
+    new_array(result_type(number_type(a), number_type(b)), a.device, size)
 
-"The same into a new array, of the narrowest type of 16 bits or more that holds both operands' types."
-function gemm(tA::AbstractChar, tB::AbstractChar, alpha::Number, A::AbstractVecOrMat, B::AbstractVecOrMat)
+"""
+The same into a new array, of the narrowest type of 16 bits or more that holds both operands' types.
+"""
+function gemm(
+    tA::AbstractChar, tB::AbstractChar, alpha::Number, A::AbstractVecOrMat, B::AbstractVecOrMat,
+)
     a, b = operand(tA, A), operand(tB, B)
     gemm!(tA, tB, alpha, A, B, 0, new_product(a, b, a.size[1], b.size[2]))
 end
-gemm(tA::AbstractChar, tB::AbstractChar, A::AbstractVecOrMat, B::AbstractVecOrMat) = gemm(tA, tB, 1, A, B)
+gemm(tA::AbstractChar, tB::AbstractChar, A::AbstractVecOrMat, B::AbstractVecOrMat) =
+    gemm(tA, tB, 1, A, B)
 
 "`y = alpha * op(A) * x + beta * y`."
-gemv!(tA::AbstractChar, alpha::Number, A::AbstractVecOrMat, x::AbstractVector, beta::Number, y::AbstractVector) =
+gemv!(
+    tA::AbstractChar, alpha::Number, A::AbstractVecOrMat, x::AbstractVector, beta::Number,
+    y::AbstractVector,
+) =
     gemm!(tA, 'N', alpha, A, x, beta, y)
 
 "The same into a new vector."
@@ -63,17 +77,20 @@ end
 gemv(tA::AbstractChar, A::AbstractVecOrMat, x::AbstractVector) = gemv(tA, 1, A, x)
 
 "`A += alpha * x * y'`."
-ger!(alpha::Number, x::AbstractVector, y::AbstractVector, A::AbstractMatrix) = gemm!('N', 'C', alpha, x, y, 1, A)
+ger!(alpha::Number, x::AbstractVector, y::AbstractVector, A::AbstractMatrix) =
+    gemm!('N', 'C', alpha, x, y, 1, A)
 
 "`A += alpha * x * transpose(y)`."
-geru!(alpha::Number, x::AbstractVector, y::AbstractVector, A::AbstractMatrix) = gemm!('N', 'T', alpha, x, y, 1, A)
+geru!(alpha::Number, x::AbstractVector, y::AbstractVector, A::AbstractMatrix) =
+    gemm!('N', 'T', alpha, x, y, 1, A)
 
 triangle(uplo::AbstractChar)::Int32 = constant("uplo", Symbol(uppercase(uplo)), (:L, :U))
 
 for (name, mark) in ((:syrk, "transpose(op(A))"), (:herk, "op(A)'"))
     text = "`C = alpha * op(A) * $mark + beta * C`, in the triangle `'L'` or `'U'` alone."
     @eval @doc $text function $(Symbol(name, :!))(
-        uplo::AbstractChar, trans::AbstractChar, alpha::Number, A::AbstractVecOrMat, beta::Number, C::AbstractMatrix,
+        uplo::AbstractChar, trans::AbstractChar, alpha::Number, A::AbstractVecOrMat, beta::Number,
+        C::AbstractMatrix,
     )
         GC.@preserve A C @call $name(
             View(operand(trans, A))::Ref{View}, View(C)::Ref{View}, triangle(uplo)::Int32,
@@ -86,7 +103,8 @@ end
 vector(x::AbstractArray)::View = View(flattened(layout(x)))
 
 "The real type in which sums over these arrays run."
-sum_type(xs::AbstractArray...)::DataType = any(x -> real(number_type(layout(x))) == Float64, xs) ? Float64 : Float32
+sum_type(xs::AbstractArray...)::DataType =
+    any(x -> real(number_type(layout(x))) == Float64, xs) ? Float64 : Float32
 is_complex(x::AbstractArray)::Bool = eltype(x) <: Complex
 
 function sum_of(sum::ComplexF64, x::AbstractArray, y::AbstractArray)::Number
@@ -95,9 +113,12 @@ function sum_of(sum::ComplexF64, x::AbstractArray, y::AbstractArray)::Number
 end
 
 for (name, routine, text) in ((:dotu, :dot, "x[i] * y[i]"), (:dotc, :dotc, "conj(x[i]) * y[i]"))
-    @eval @doc $("The sum of `$text`, in `Float32` unless an operand has `Float64`s.") function $name(x::AbstractArray, y::AbstractArray)
+    doc = "The sum of `$text`, in `Float32` unless an operand has `Float64`s."
+    @eval @doc $doc function $name(x::AbstractArray, y::AbstractArray)
         place = Ref{ComplexF64}()
-        GC.@preserve x y @call $routine(vector(x)::Ref{View}, vector(y)::Ref{View}, place::Ref{ComplexF64})
+        GC.@preserve x y @call $routine(
+            vector(x)::Ref{View}, vector(y)::Ref{View}, place::Ref{ComplexF64},
+        )
         sum_of(place[], x, y)
     end
 end
@@ -105,7 +126,9 @@ end
 "As `dotc`, which for real arrays is `dotu` too."
 dot(x::AbstractArray, y::AbstractArray) = dotc(x, y)
 
-for (name, text) in ((:nrm2, "The Euclidean norm."), (:asum, "The sum of `abs(real(z)) + abs(imag(z))`."))
+for (name, text) in (
+    (:nrm2, "The Euclidean norm."), (:asum, "The sum of `abs(real(z)) + abs(imag(z))`."),
+)
     @eval @doc $text function $name(x::AbstractArray)::AbstractFloat
         place = Ref{Float64}()
         GC.@preserve x @call $name(vector(x)::Ref{View}, place::Ref{Float64})
@@ -114,7 +137,8 @@ for (name, text) in ((:nrm2, "The Euclidean norm."), (:asum, "The sum of `abs(re
 end
 
 for (name, which) in ((:iamax, "largest"), (:iamin, "smallest"))
-    @eval @doc $("The first index of the $which magnitude, as `asum` takes it; 0 if there is none.") function $name(x::AbstractArray)::Int
+    doc = "The first index of the $which magnitude, as `asum` takes it; 0 if there is none."
+    @eval @doc $doc function $name(x::AbstractArray)::Int
         place = Ref{Int64}()
         GC.@preserve x @call $name(vector(x)::Ref{View}, place::Ref{Int64})
         place[] + 1
@@ -122,7 +146,8 @@ for (name, which) in ((:iamax, "largest"), (:iamin, "smallest"))
 end
 
 "As in the BLAS, two arrays that differ in size are taken as vectors."
-pair(x::AbstractArray, y::AbstractArray) = size(x) == size(y) ? (View(x), View(y)) : (vector(x), vector(y))
+pair(x::AbstractArray, y::AbstractArray) =
+    size(x) == size(y) ? (View(x), View(y)) : (vector(x), vector(y))
 
 "`y += alpha * x`."
 function axpy!(alpha::Number, x::AbstractArray, y::AbstractArray)
@@ -166,8 +191,10 @@ items(x::Every) = x.items
 function every(n::Integer, x::AbstractArray, step::Integer)::Every
     all = flattened(layout(x))
     last = Base.checked_mul(max(Int(n) - 1, 0), abs(Int(step)))
-    n == 0 || (n > 0 && last < all.size[1]) || throw(BoundsError(1:all.size[1], n > 0 ? last + 1 : n))
-    Every(x, rearranged(all, (Int(n),), (Int(step) * all.strides[1],); offset = step < 0 ? last * all.strides[1] : 0))
+    n == 0 || (n > 0 && last < all.size[1]) ||
+        throw(BoundsError(1:all.size[1], n > 0 ? last + 1 : n))
+    offset = step < 0 ? last * all.strides[1] : 0
+    Every(x, rearranged(all, (Int(n),), (Int(step) * all.strides[1],); offset))
 end
 
 for name in (:dot, :dotc, :dotu)
@@ -177,8 +204,12 @@ end
 for name in (:nrm2, :asum, :iamax, :iamin)
     @eval $name(n::Integer, x::AbstractArray, incx::Integer) = $name(every(n, x, incx))
 end
-scal!(n::Integer, alpha::Number, x::AbstractArray, incx::Integer) = (scal!(alpha, every(n, x, incx)); x)
+scal!(n::Integer, alpha::Number, x::AbstractArray, incx::Integer) =
+    (scal!(alpha, every(n, x, incx)); x)
 axpy!(n::Integer, alpha::Number, x::AbstractArray, incx::Integer, y::AbstractArray, incy::Integer) =
     (axpy!(alpha, every(n, x, incx), every(n, y, incy)); y)
-rot!(n::Integer, x::AbstractArray, incx::Integer, y::AbstractArray, incy::Integer, c::Real, s::Number) =
+rot!(
+    n::Integer, x::AbstractArray, incx::Integer, y::AbstractArray, incy::Integer, c::Real,
+    s::Number,
+) =
     (rot!(every(n, x, incx), every(n, y, incy), c, s); (x, y))

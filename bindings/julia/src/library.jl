@@ -3,7 +3,8 @@
 const LIBRARY = OncePerProcess{Ptr{Cvoid}}() do
     path = get(ENV, "MEZZO_LIBRARY", "libmezzo_c")
     found = Libdl.dlopen(path; throw_error = false)
-    isnothing(found) && error("cannot load $path; install Mezzo, and set MEZZO_LIBRARY to its libmezzo_c.so")
+    isnothing(found) &&
+        error("cannot load $path; install Mezzo, and set MEZZO_LIBRARY to its libmezzo_c.so")
     found
 end
 
@@ -21,7 +22,10 @@ macro address(name::Symbol)
     :($found())
 end
 
-"As `@ccall`, for `mezzo_NAME`. Without a return type it takes a status, and throws unless that is zero."
+"""
+As `@ccall`, for `mezzo_NAME`. Without a return type it takes a status, and throws unless that is
+zero.
+"""
 macro call(expression::Expr)
     typed = Meta.isexpr(expression, :(::))
     name, arguments... = (typed ? expression.args[1] : expression).args
@@ -82,7 +86,8 @@ struct View
     conjugated::Bool
 end
 
-Device(name::AbstractString) = result(place -> @call(parse_device(name::Cstring, place::Ref{Device})), Device)
+Device(name::AbstractString) =
+    result(place -> @call(parse_device(name::Cstring, place::Ref{Device})), Device)
 
 name_of(target::Device)::String =
     unsafe_string(result(place -> @call(device_name(target::Device, place::Ref{Cstring})), Cstring))

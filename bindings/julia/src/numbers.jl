@@ -32,19 +32,23 @@ end
 "The type of a product of these two."
 function result_type(::Type{A}, ::Type{B})::DataType where {A,B}
     A == B == Int8 && return Int32
-    code = result(place -> @call(result_type(dtype(A)::Int32, dtype(B)::Int32, place::Ref{Int32})), Int32)
-    type_with(code)
+    code = Ref{Int32}()
+    @call result_type(dtype(A)::Int32, dtype(B)::Int32, code::Ref{Int32})
+    type_with(code[])
 end
 
 type_with(code::Int32)::DataType = first(DTYPES[findfirst(each -> last(each) == code, DTYPES)])
 
 function converted(::Type{T}, x::Element)::T where {T}
     from, into = Ref(x), Ref{T}()
-    GC.@preserve from into @call convert(View(from)::Ref{View}, View(into)::Ref{View}, C_NULL::Ptr{Cvoid})
+    GC.@preserve from into @call convert(
+        View(from)::Ref{View}, View(into)::Ref{View}, C_NULL::Ptr{Cvoid},
+    )
     into[]
 end
 
-(::Type{T})(x::Union{Base.IEEEFloat,NarrowFloat,Base.BitInteger64,Bool}) where {T<:NarrowFloat} = converted(T, x)
+(::Type{T})(x::Union{Base.IEEEFloat,NarrowFloat,Base.BitInteger64,Bool}) where {T<:NarrowFloat} =
+    converted(T, x)
 (::Type{T})(x::T) where {T<:NarrowFloat} = x
 (::Type{T})(x::Real) where {T<:NarrowFloat} = T(Float64(x))
 (::Type{T})(x::Rational{S}) where {T<:NarrowFloat,S} = T(Float64(x))
@@ -82,7 +86,8 @@ for f in (:(==), :<, :<=)
     @eval Base.$f(x::Base.BitInteger, y::NarrowFloat) = $f(x, Float32(y))
 end
 for name in (:Nearest, :NearestTiesAway, :NearestTiesUp, :ToZero, :FromZero, :Up, :Down)
-    @eval Base.round(x::T, mode::RoundingMode{$(QuoteNode(name))}) where {T<:NarrowFloat} = T(round(Float32(x), mode))
+    @eval Base.round(x::T, mode::RoundingMode{$(QuoteNode(name))}) where {T<:NarrowFloat} =
+        T(round(Float32(x), mode))
 end
 Base.decompose(x::NarrowFloat) = Base.decompose(Float32(x))
 

@@ -39,9 +39,9 @@ end
 """
     SparseMatrix{T}(A::SparseMatrixCSC; device = "cpu", scaling = :auto)
 
-A copy of `A` that is stored in `T` and planned for products. With `scaling = :auto`, rows and columns
-get power-of-two scales if the values would not otherwise fit; `:none` forbids that. It cannot be
-changed or indexed. `sparse` gives its values back.
+A copy of `A` that is stored in `T` and planned for products. With `scaling = :auto`, rows and
+columns get power-of-two scales if the values would not otherwise fit; `:none` forbids that. It
+cannot be changed or indexed. `sparse` gives its values back.
 """
 struct SparseMatrix{T}
     handle::Handle
@@ -54,7 +54,9 @@ function new_sparse(make::F)::SparseMatrix where {F}
     SparseMatrix{type_with(info.dtype)}(handle, info)
 end
 
-function from_csc(A::SparseMatrixCSC, code::Int32; device::AbstractString = "cpu", scaling::Symbol = :auto)
+function from_csc(
+    A::SparseMatrixCSC, code::Int32; device::AbstractString = "cpu", scaling::Symbol = :auto,
+)
     rows, columns, values = SparseArrays.findnz(A)
     rows .-= 1
     columns .-= 1
@@ -62,16 +64,18 @@ function from_csc(A::SparseMatrixCSC, code::Int32; device::AbstractString = "cpu
     rule = constant("scaling", scaling, (:auto, :none))
     made = GC.@preserve rows columns values target new_sparse() do place
         entries = Entries(size(A), false, View(values), View(rows), View(columns))
-        options = SparseOptions(sizeof(SparseOptions), code, rule, Base.unsafe_convert(Ptr{Device}, target), C_NULL, C_NULL)
+        on = Base.unsafe_convert(Ptr{Device}, target)
+        options = SparseOptions(sizeof(SparseOptions), code, rule, on, C_NULL, C_NULL)
         @call sparse_new(entries::Ref{Entries}, options::Ref{SparseOptions}, place::Ref{Ptr{Cvoid}})
     end
-    made.info.degraded == 0 ||
-        @warn "$(made.info.degraded) rows and columns lose accuracy to values that are too small for $(eltype(made))"
+    lost = made.info.degraded
+    lost == 0 || @warn "$lost rows and columns lose accuracy to values too small for $(eltype(made))"
     made
 end
 
 SparseMatrix(A::SparseMatrixCSC; options...) = from_csc(A, DEFAULT; options...)
-SparseMatrix{T}(A::SparseMatrixCSC; options...) where {T} = from_csc(A, dtype(T); options...)::SparseMatrix{T}
+SparseMatrix{T}(A::SparseMatrixCSC; options...) where {T} =
+    from_csc(A, dtype(T); options...)::SparseMatrix{T}
 
 Base.eltype(::Type{SparseMatrix{T}}) where {T} = T
 Base.size(A::SparseMatrix) = (A.info.rows, A.info.columns)
@@ -81,7 +85,8 @@ SparseArrays.nnz(A::SparseMatrix) = A.info.nnz
 device(A::SparseMatrix)::String = name_of(A.info.device)
 
 Base.show(io::IO, A::SparseMatrix) = print(
-    io, join(size(A), "×"), " ", typeof(A), " with ", A.info.nnz, A.info.scaled ? " scaled" : "", " entries, on ", device(A),
+    io, join(size(A), "×"), " ", typeof(A), " with ", A.info.nnz, A.info.scaled ? " scaled" : "",
+    " entries, on ", device(A),
 )
 
 # These cost nothing. The plan of the transpose is built by its first product, and kept.
@@ -92,7 +97,9 @@ Base.conj(A::M) where {M<:SparseMatrix} =
 Base.adjoint(A::SparseMatrix) = eltype(A) <: Real ? transpose(A) : conj(transpose(A))
 
 to(A::M, target::Device) where {M<:SparseMatrix} =
-    new_sparse(place -> @call sparse_to(A.handle::Ptr{Cvoid}, target::Device, place::Ref{Ptr{Cvoid}}))::M
+    new_sparse(
+        place -> @call sparse_to(A.handle::Ptr{Cvoid}, target::Device, place::Ref{Ptr{Cvoid}})
+    )::M
 
 "Frees one of the library's vectors, and returns a copy."
 function taken(array::Ptr{Cvoid})::Vector
@@ -106,30 +113,39 @@ end
 function SparseArrays.sparse(A::SparseMatrix)::SparseMatrixCSC
     values, columns, offsets = (Ref{Ptr{Cvoid}}() for _ in 1:3)
     @call sparse_to_csr(
-        A.handle::Ptr{Cvoid}, DEFAULT::Int32, values::Ref{Ptr{Cvoid}}, columns::Ref{Ptr{Cvoid}}, offsets::Ref{Ptr{Cvoid}},
+        A.handle::Ptr{Cvoid}, DEFAULT::Int32, values::Ref{Ptr{Cvoid}}, columns::Ref{Ptr{Cvoid}},
+        offsets::Ref{Ptr{Cvoid}},
     )
-    permutedims(SparseMatrixCSC(reverse(size(A))..., taken(offsets[]) .+ 1, taken(columns[]) .+ 1, taken(values[])))
+    offsets, columns = taken(offsets[]) .+ 1, taken(columns[]) .+ 1
+    permutedims(SparseMatrixCSC(reverse(size(A))..., offsets, columns, taken(values[])))
 end
 
 """
     mul!(C, A::SparseMatrix, B, alpha = true, beta = false; reduce = :sum, reproducible = false)
 
-`C = alpha * A * B + beta * C`; the sparse matrix may come second too. `reduce` takes the `:mean`, `:max`
-or `:min` of each row's terms. `reproducible` gives the same bits on every processor and device.
+`C = alpha * A * B + beta * C`; the sparse matrix may come second too. `reduce` takes the `:mean`,
+`:max` or `:min` of each row's terms. `reproducible` gives the same bits on every processor and
+device.
 """
 function LinearAlgebra.mul!(
-    C::AbstractVecOrMat, A::SparseMatrix, B::AbstractVecOrMat, alpha::Number = true, beta::Number = false; options...,
+    C::AbstractVecOrMat, A::SparseMatrix, B::AbstractVecOrMat, alpha::Number = true,
+    beta::Number = false; options...,
 )
     how = ProductOptions(alpha, beta; options...)
-    GC.@preserve B C @call sparse_times_dense(A.handle::Ptr{Cvoid}, View(B)::Ref{View}, View(C)::Ref{View}, how::Ref{ProductOptions})
+    GC.@preserve B C @call sparse_times_dense(
+        A.handle::Ptr{Cvoid}, View(B)::Ref{View}, View(C)::Ref{View}, how::Ref{ProductOptions},
+    )
     C
 end
 
 function LinearAlgebra.mul!(
-    C::AbstractMatrix, A::AbstractMatrix, B::SparseMatrix, alpha::Number = true, beta::Number = false; options...,
+    C::AbstractMatrix, A::AbstractMatrix, B::SparseMatrix, alpha::Number = true,
+    beta::Number = false; options...,
 )
     how = ProductOptions(alpha, beta; options...)
-    GC.@preserve A C @call dense_times_sparse(View(A)::Ref{View}, B.handle::Ptr{Cvoid}, View(C)::Ref{View}, how::Ref{ProductOptions})
+    GC.@preserve A C @call dense_times_sparse(
+        View(A)::Ref{View}, B.handle::Ptr{Cvoid}, View(C)::Ref{View}, how::Ref{ProductOptions},
+    )
     C
 end
 
@@ -139,7 +155,9 @@ function new_product(A::SparseMatrix{T}, x::AbstractArray, size::Int...) where {
     new_array(result_type(own, eltype(x)), A.info.device, size)
 end
 
-Base.:*(A::SparseMatrix, B::AbstractVecOrMat) = LinearAlgebra.mul!(new_product(A, B, size(A, 1), Base.tail(size(B))...), A, B)
-Base.:*(A::AbstractMatrix, B::SparseMatrix) = LinearAlgebra.mul!(new_product(B, A, size(A, 1), size(B, 2)), A, B)
+Base.:*(A::SparseMatrix, B::AbstractVecOrMat) =
+    LinearAlgebra.mul!(new_product(A, B, size(A, 1), Base.tail(size(B))...), A, B)
+Base.:*(A::AbstractMatrix, B::SparseMatrix) =
+    LinearAlgebra.mul!(new_product(B, A, size(A, 1), size(B, 2)), A, B)
 Base.:*(x::Adjoint{<:Any,<:AbstractVector}, B::SparseMatrix) = (B' * parent(x))'
 Base.:*(x::Transpose{<:Any,<:AbstractVector}, B::SparseMatrix) = transpose(transpose(B) * parent(x))

@@ -5,9 +5,9 @@ const Lane = Union{Base.BitInteger64,Base.IEEEFloat,NarrowFloat}
 """
     Vec{N,T}(lanes...), Vec{N,T}(x), Vec(lanes...)
 
-A vector of 2, 3, 4, 8 or 16 lanes, with the size of OpenCL's: three take the room of four.
-`v[i]` counts from one, and the first four are also `v.x`, `v.y`, `v.z` and `v.w`. Arithmetic works
-lane by lane.
+A vector of 2, 3, 4, 8 or 16 lanes, with the size of OpenCL's: three take the room of four. `v[i]`
+counts from one, and the first four are also `v.x`, `v.y`, `v.z` and `v.w`. Arithmetic works lane by
+lane.
 """
 struct Vec{N,T<:Lane}
     lanes::NTuple{N,VecElement{T}}
@@ -19,7 +19,8 @@ struct Vec{N,T<:Lane}
 end
 
 function Vec{N,T}(lanes::Real...) where {N,T}
-    length(lanes) in (1, N) || throw(DimensionMismatch("$(length(lanes)) numbers cannot fill $N lanes"))
+    length(lanes) in (1, N) ||
+        throw(DimensionMismatch("$(length(lanes)) numbers cannot fill $N lanes"))
     Vec{N,T}(ntuple(i -> lanes[min(i, end)], Val(N)))
 end
 Vec{N,T}(v::Vec{N}) where {N,T} = Vec{N,T}(Tuple(v))
@@ -67,7 +68,8 @@ LinearAlgebra.dot(a::Vec{N}, b::Vec{N}) where {N} = sum(summed.(Tuple(a)) .* sum
 """
     aligned(T, dims...; alignment = 4096)
 
-An `Array{T}`, not initialised, that starts on a multiple of `alignment` bytes, and of a vector's size.
+An `Array{T}`, not initialised, that starts on a multiple of `alignment` bytes, and of a vector's
+size.
 """
 function aligned(::Type{T}, dims::Integer...; alignment::Integer = 4096)::Array{T} where {T}
     isbitstype(T) || throw(ArgumentError("$T is not plain bits"))
@@ -76,7 +78,8 @@ function aligned(::Type{T}, dims::Integer...; alignment::Integer = 4096)::Array{
     boundary = max(alignment, nextpow(2, max(sizeof(T), sizeof(Int))))
     bytes = foldl(Base.checked_mul, Int.(dims); init = sizeof(T))
     place = Ref{Ptr{T}}()
-    status = @ccall posix_memalign(place::Ref{Ptr{T}}, boundary::Csize_t, max(bytes, 1)::Csize_t)::Cint
+    status =
+        @ccall posix_memalign(place::Ref{Ptr{T}}, boundary::Csize_t, max(bytes, 1)::Csize_t)::Cint
     status == 0 || throw(OutOfMemoryError())
     unsafe_wrap(Array, place[], Int.(dims); own = true)
 end

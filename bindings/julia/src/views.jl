@@ -33,7 +33,8 @@ numbers_in(x::Layout) = x
 numbers_in(x::Layout{Vec{N,T}}) where {N,T} =
     Layout(Ptr{T}(x.first), (N, x.size...), (1, (x.strides .* nextpow(2, N))...), x.device, false)
 
-not_strided(x::AbstractArray) = throw(ArgumentError("a $(typeof(x)) is not strided; collect it first"))
+not_strided(x::AbstractArray) =
+    throw(ArgumentError("a $(typeof(x)) is not strided; collect it first"))
 
 items(x::AbstractArray) = not_strided(x)
 items(x::Union{DenseArray,Base.StridedReinterpretArray}) =

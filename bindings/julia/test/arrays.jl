@@ -3,8 +3,10 @@
     there = Mezzo.to(here, device)
     @test Mezzo.device(there') == device
     for part in (
-        identity, adjoint, transpose, x -> view(x, 5:-2:1, 2:3), x -> view(x, 2, :)', x -> view(x', 2:3, 4),
-        x -> view(x, 3:7), x -> reshape(x, 2, :), x -> PermutedDimsArray(x, (2, 1)), x -> view(x, 1:0, :),
+        identity, adjoint, transpose, x -> view(x, 5:-2:1, 2:3), x -> view(x, 2, :)',
+        x -> view(x', 2:3, 4),
+        x -> view(x, 3:7), x -> reshape(x, 2, :), x -> PermutedDimsArray(x, (2, 1)),
+        x -> view(x, 1:0, :),
         x -> vec(view(x, :, 2:3)),
     )
         @test Mezzo.to(part(there), "cpu") == part(here)

@@ -1,8 +1,11 @@
 @testset "$T" for (T, bits, most) in (
-    (BFloat16, UInt16, 3.3895313892515355e38), (Float8E4M3FN, UInt8, 448), (Float8E5M2, UInt8, 57344),
+    (BFloat16, UInt16, 3.3895313892515355e38), (Float8E4M3FN, UInt8, 448),
+    (Float8E5M2, UInt8, 57344),
 )
     all_of_them = reinterpret.(T, typemin(bits):typemax(bits))
-    @test isequal(Float32.(all_of_them), Mezzo.convert!(zeros(Float32, size(all_of_them)), all_of_them))
+    @test isequal(
+        Float32.(all_of_them), Mezzo.convert!(zeros(Float32, size(all_of_them)), all_of_them),
+    )
     @test all(x -> isnan(x) || T(Float64(x)) === x, all_of_them)
     @test Float64(floatmax(T)) == most
     @test one(T) + eps(T) > 1 && one(T) + eps(T) / 2 == 1
@@ -18,5 +21,6 @@ end
 @test BFloat16(1 + 2.0^-8 + 2.0^-40) == 1 + 2.0^-7
 @test isnan(Float8E4M3FN(1000))
 @test BFloat16(1) + Float8E5M2(1) === 2.0f0
-@test Mezzo.convert!(zeros(Float8E4M3FN, 2), [1000, 1.01]; saturate = true, rounding = :up) == [448, 1.125]
+@test Mezzo.convert!(zeros(Float8E4M3FN, 2), [1000, 1.01]; saturate = true, rounding = :up) ==
+    [448, 1.125]
 @test_throws "rounding is :sideways" Mezzo.convert!([0.0], [0.0]; rounding = :sideways)

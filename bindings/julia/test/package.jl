@@ -21,8 +21,8 @@ end
     @test isnothing(weak.value)
 
     A = SparseMatrix{Float16}(sparse(ones(64, 64)))
-    work = [Threads.@spawn all(_ -> (GC.gc(false); all(==(64), A' * ones(Float16, 64, 64)')), 1:20) for _ in 1:3]
-    @test all(fetch, work)
+    is_right(_) = (GC.gc(false); all(==(64), A' * ones(Float16, 64, 64)'))
+    @test all(fetch, [Threads.@spawn(all(is_right, 1:20)) for _ in 1:3])
 end
 
 Mezzo.set_num_threads(3)
