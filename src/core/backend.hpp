@@ -101,6 +101,17 @@ struct gemm_problem {
   [[nodiscard]] bool is_empty() const { return c.rows == 0 || c.columns == 0 || count() == 0; }
   [[nodiscard]] bool multiplies() const { return by.alpha != 0.0 && a.columns > 0; }
 
+  /// The same product, as cᵀ = bᵀ aᵀ.
+  [[nodiscard]] gemm_problem transposed() const {
+    gemm_problem other = *this;
+    other.a = b.transposed();
+    other.b = a.transposed();
+    other.c = c.transposed();
+    for (batch_axis& axis : other.batch) std::swap(axis.a_step, axis.b_step);
+    if (part) other.part = part == triangle::lower ? triangle::upper : triangle::lower;
+    return other;
+  }
+
   /// For a device that runs along one batch axis: makes the longest the innermost, and returns it.
   batch_axis lead_with_longest_axis() {
     if (batch_rank == 0) return {1, 0, 0, 0};

@@ -13,15 +13,6 @@ using core::divide_up;
 using core::gemm_problem;
 using core::round_up;
 
-gemm_problem transposed(gemm_problem problem) {
-  problem.a = std::exchange(problem.b, problem.a.transposed()).transposed();
-  problem.c = problem.c.transposed();
-  for (core::batch_axis& axis : problem.batch) std::swap(axis.a_step, axis.b_step);
-  if (problem.part)
-    problem.part = problem.part == triangle::lower ? triangle::upper : triangle::lower;
-  return problem;
-}
-
 /// The size of the fewest equal parts of at most `most`, which is a multiple of `unit`.
 std::int64_t even_part(std::int64_t total, std::int64_t most, std::int64_t unit) {
   return round_up(divide_up(total, divide_up(total, most)), unit);
@@ -142,7 +133,7 @@ gemm_strategy choose_strategy(const gemm_problem& problem, const kernel_set& ker
     how.block_columns = problem.c.columns;
     return how;
   }
-  const gemm_problem other = transposed(problem);
+  const gemm_problem other = problem.transposed();
   const bool fewer_columns = problem.c.columns < problem.c.rows;
   how.skinny = suits_skinny(fewer_columns ? other : problem, kernels);
   if (how.skinny ? fewer_columns : prefers_transpose(problem)) how.problem = other;

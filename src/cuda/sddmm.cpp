@@ -16,12 +16,7 @@ void sddmm(const session& on, const core::sddmm_problem& problem) {
   const int pack = kernels::pack_size(size_of(part_type(type)));
   const auto x_rows = in_packs(given_x, type, pack);
   const auto y_rows = in_packs(given_y, type, pack);
-  core::scratch_layout layout;
-  const auto x_at = layout.add(x_rows.room(width));
-  const auto y_at = layout.add(y_rows.room(width));
-  std::byte* scratch = on.scratch(layout.bytes());
-  const core::const_matrix x = x_rows.of(0, width, scratch + x_at, copier(on));
-  const core::const_matrix y = y_rows.of(0, width, scratch + y_at, copier(on));
+  const auto [x, y] = sparse::pack_both(x_rows, y_rows, width, on, copier(on));
 
   const std::int64_t packs = x.parts().columns / pack;
   // Eight lanes read a whole cache line. More would only add shuffles.

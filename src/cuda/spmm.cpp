@@ -51,6 +51,7 @@ class product {
         b_type_(sparse::type_to_gather(problem)),
         lanes_(lanes_for(problem, b_type_)),
         b_(in_packs(problem.b, b_type_, lanes_.pack)),
+        partials_(problem, lanes_.pack),
         panel_(panel_columns()) {}
 
   [[nodiscard]] std::string description() const {
@@ -64,8 +65,8 @@ class product {
     const auto values_at =
         layout.add(problem_.resident->sources != nullptr ? values_.stored.size : 0);
     const auto b_at = layout.add(b_.room(panel_));
-    const auto partials_at = layout.add(partial_numbers(panel_) * sum_bytes());
-    const auto winners_at = layout.add(partial_numbers(panel_) * winner_bytes());
+    const auto partials_at = layout.add(partials_.sum_bytes(panel_));
+    const auto winners_at = layout.add(partials_.winner_bytes(panel_));
     std::byte* scratch = on_.scratch(layout.bytes());
 
     const std::byte* values = values_in_order(scratch + values_at);
@@ -80,21 +81,10 @@ class product {
   }
 
  private:
-  [[nodiscard]] std::int64_t sum_bytes() const { return size_of(part_type(problem_.by.type)); }
-  [[nodiscard]] std::int64_t winner_bytes() const { return problem_.winners ? 8 : 0; }
-
-  [[nodiscard]] std::int64_t partial_step(std::int64_t columns) const {
-    return core::round_up(columns * parts_in(b_type_), lanes_.pack);
-  }
-  [[nodiscard]] std::int64_t partial_numbers(std::int64_t columns) const {
-    return plan_.slots * partial_step(columns);
-  }
-
   /// As many tiles as the scratch holds, and at least one.
   [[nodiscard]] std::int64_t panel_columns() const {
     const std::int64_t tile = lanes_.tile() / parts_in(b_type_);
-    const std::int64_t bytes =
-        b_.room(tile) + (partial_numbers(tile) * (sum_bytes() + winner_bytes()));
+    const std::int64_t bytes = b_.room(tile) + partials_.bytes(tile);
     const std::int64_t tiles = bytes == 0 ? max_grid_height : on_.scratch_budget() / bytes;
     return std::min(problem_.c.columns, std::clamp<std::int64_t>(tiles, 1, max_grid_height) * tile);
   }
@@ -118,7 +108,7 @@ class product {
     out.numbers = static_cast<int>(columns * parts_in(c.type));
     out.reduce = {problem_.selects(), problem_.reduce == aggregation::mean,
                   problem_.reduce == aggregation::min ? -1.0F : 1.0F};
-    out.partial_step = static_cast<int>(partial_step(columns));
+    out.partial_step = static_cast<int>(partials_.step(columns));
     if (const auto& winners = problem_.winners) {
       out.winners = winners->at(0, first);
       out.winners_row_step = winners->row_step;
@@ -170,6 +160,7 @@ class product {
   dtype b_type_;
   lanes lanes_;
   sparse::packed_rows b_;
+  sparse::partial_sums partials_;
   std::int64_t panel_;  ///< In columns.
 };
 

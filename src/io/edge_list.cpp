@@ -37,14 +37,12 @@ punctuation punctuation_of_names(std::string_view text) {
 }
 
 bool has_only_names(std::string_view text) {
-  const auto has_numbers = [](const text_line& line) {
-    for (std::size_t word = 0; word < line.words().size(); ++word) {
-      if (line.is_number(word)) return true;
-    }
-    return false;
-  };
-  const bool starts_with_number = text_line(text, 0, {{}, ' '}).is_number(0);
-  return !starts_with_number && !has_numbers(text_line(text, 0, punctuation_of_names(text)));
+  if (text_line(text, 0, {{}, ' '}).is_number(0)) return false;
+  const text_line line(text, 0, punctuation_of_names(text));
+  for (std::size_t word = 0; word < line.words().size(); ++word) {
+    if (line.is_number(word)) return false;
+  }
+  return true;
 }
 
 /// Names that say the columns are in another order must not be passed over. Nor must the unnamed

@@ -1,6 +1,5 @@
 // Work on each element by itself: the BLAS's updates, and the copies that products need.
 #include <cstddef>
-#include <type_traits>
 
 #include "opencl/operands.hpp"
 #include "opencl/operations.hpp"
@@ -28,13 +27,12 @@ void run_update(const session& on, const char* name, core::update_problem proble
                                    x.columns * parts_in(y.type), to, plain});
 }
 
-/// Copies the bits of x, or exchanges them if it is writable.
-template <class Byte>
-void move(const session& on, core::basic_matrix<Byte> x, core::matrix y) {
+/// Copies or exchanges bits.
+void move(const session& on, core::const_matrix x, core::matrix y, bool exchange) {
   follow_memory(x, y);
   const walk over(on.device(), y, 16);
   on.run(on.find({"move.cl"}, "move"), over.items, {x.data, y.data},
-         kernels::move_arguments{over.size, operand_of(x), operand_of(y), !std::is_const_v<Byte>});
+         kernels::move_arguments{over.size, operand_of(x), operand_of(y), exchange});
 }
 
 void mix(const session& on, core::rotate_problem problem, bool only_exchange) {
@@ -54,7 +52,7 @@ void update(const session& on, const core::update_problem& problem) {
 }
 
 void copy(const session& on, const core::const_matrix& x, const core::matrix& y) {
-  if (has_same_bits(x, y)) return move(on, x, y);
+  if (has_same_bits(x, y)) return move(on, x, y, false);
   const bool wide = has_doubles(x.type) || has_doubles(y.type);
   run_update(on, "copy", {x, y, {wide ? dtype::f64 : dtype::f32, 1, 0}});
 }
@@ -63,7 +61,7 @@ void rotate(const session& on, const core::rotate_problem& problem) { mix(on, pr
 
 void exchange(const session& on, const core::swap_problem& problem) {
   const auto& [x, y] = problem;
-  if (has_same_bits(x, y)) return move(on, x, y);
+  if (has_same_bits(x, y)) return move(on, x, y, true);
   mix(on, {x, y, result_type(x.type, y.type), {}}, true);
 }
 

@@ -1,6 +1,5 @@
 // Dense products: chooses a kernel, and which operand is to be on the left.
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -33,15 +32,6 @@ tile_shape tile_shape_for(const hardware& device, bool wide) {
   return shape;
 }
 
-/// cᵀ = bᵀ aᵀ.
-void flip(core::gemm_problem& problem) {
-  problem.a = std::exchange(problem.b, problem.a.transposed()).transposed();
-  problem.c = problem.c.transposed();
-  for (core::batch_axis& axis : problem.batch) std::swap(axis.a_step, axis.b_step);
-  if (problem.part)
-    problem.part = problem.part == triangle::lower ? triangle::upper : triangle::lower;
-}
-
 /// A kernel runs along the first batch axis, which is made the longest. The host loops over the
 /// rest.
 class planned_product {
@@ -55,7 +45,7 @@ class planned_product {
     if (streams                                       ? problem_.c.rows > problem_.c.columns
         : a_is_complex != is_complex(problem_.b.type) ? a_is_complex
                                                       : problem_.c.runs_down()) {
-      flip(problem_);
+      problem_ = problem_.transposed();
     }
     describe_operands();
     if (streams) {

@@ -15,12 +15,7 @@ void sddmm(const session& on, const core::sddmm_problem& problem) {
   const bool whole_vectors = width * parts_in(type) % lanes == 0;
   const sparse::packed_rows x_rows(given_x, type, lanes, whole_vectors);
   const sparse::packed_rows y_rows(given_y, type, lanes, whole_vectors);
-  core::scratch_layout layout;
-  const auto x_at = layout.add(x_rows.room(width));
-  const auto y_at = layout.add(y_rows.room(width));
-  std::byte* scratch = on.scratch(layout.bytes());
-  const core::const_matrix x = x_rows.of(0, width, scratch + x_at, copier(on));
-  const core::const_matrix y = y_rows.of(0, width, scratch + y_at, copier(on));
+  const auto [x, y] = sparse::pack_both(x_rows, y_rows, width, on, copier(on));
 
   const std::int64_t share = on.device().share_of(plan->runs.size, 16);
   on.run(on.find({"sample.cl", has_doubles(sum_type)}, "sample"),

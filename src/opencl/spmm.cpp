@@ -22,6 +22,7 @@ class product {
         wide_(has_doubles(problem.by.type)),
         lanes_(on.device().lanes(wide_)),
         vectors_(on.device().is_cpu ? 8 : 1),
+        partials_(problem, lanes_),
         panel_(panel_columns()) {}
 
   [[nodiscard]] std::string description() const {
@@ -42,8 +43,8 @@ class product {
     const auto values_at =
         layout.add(problem_.resident->sources != nullptr ? values_.stored.size : 0);
     const auto b_at = layout.add(std::max(b_room(panel_), b_room(last)));
-    const auto partials_at = layout.add(partial_numbers(panel_) * sum_bytes());
-    const auto winners_at = layout.add(partial_numbers(panel_) * winner_bytes());
+    const auto partials_at = layout.add(partials_.sum_bytes(panel_));
+    const auto winners_at = layout.add(partials_.winner_bytes(panel_));
     std::byte* scratch = on_.scratch(layout.bytes());
 
     const std::byte* values = values_in_order(scratch + values_at);
@@ -67,16 +68,6 @@ class product {
     std::byte* partial_winners;
   };
 
-  [[nodiscard]] std::int64_t sum_bytes() const { return size_of(part_type(problem_.by.type)); }
-  [[nodiscard]] std::int64_t winner_bytes() const { return problem_.winners ? 8 : 0; }
-
-  [[nodiscard]] std::int64_t partial_step(std::int64_t columns) const {
-    return core::round_up(columns * parts_in(b_type_), lanes_);
-  }
-  [[nodiscard]] std::int64_t partial_numbers(std::int64_t columns) const {
-    return plan_.slots * partial_step(columns);
-  }
-
   /// Rows that are shorter than a vector are read beyond their end, and so from a copy.
   [[nodiscard]] sparse::packed_rows b_rows(std::int64_t columns) const {
     return {problem_.b, b_type_, parts_in(b_type_), columns * parts_in(b_type_) >= lanes_};
@@ -89,8 +80,7 @@ class product {
   /// As many vectors as the scratch holds, and at least one.
   [[nodiscard]] std::int64_t panel_columns() const {
     const std::int64_t unit = lanes_ / parts_in(b_type_);
-    const std::int64_t bytes =
-        b_room(unit) + (partial_numbers(unit) * (sum_bytes() + winner_bytes()));
+    const std::int64_t bytes = b_room(unit) + partials_.bytes(unit);
     if (bytes == 0) return problem_.c.columns;
     return std::min(problem_.c.columns,
                     std::max<std::int64_t>(on_.scratch_budget() / bytes, 1) * unit);
@@ -140,7 +130,7 @@ class product {
             .negates = problem_.reduce == aggregation::min,
             .averages = problem_.reduce == aggregation::mean,
             .in_order = problem_.reproducible,
-            .partial_step = partial_step(columns),
+            .partial_step = partials_.step(columns),
             .has_winners = winners.has_value(),
             .winners_row_step = winners ? winners->row_step : 0,
             .winners_column_step = winners ? winners->column_step : 0};
@@ -190,7 +180,8 @@ class product {
   bool wide_;
   std::int64_t lanes_;
   std::int64_t vectors_;  ///< Of each row, that a work-item takes.
-  std::int64_t panel_;    ///< In columns.
+  sparse::partial_sums partials_;
+  std::int64_t panel_;  ///< In columns.
 };
 
 }  // namespace

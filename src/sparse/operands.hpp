@@ -1,11 +1,13 @@
-// The form in which a device's sparse kernels read their dense operands.
+// The form in which a device's sparse kernels read their dense operands, and keep partial sums.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "core/backend.hpp"
 #include "core/memory.hpp"
+#include "core/scratch_layout.hpp"
 #include "sparse/resident.hpp"
 
 namespace mezzo::sparse {
@@ -60,6 +62,49 @@ class packed_rows {
   dtype type_;
   std::int64_t pack_columns_;
   bool suits_;
+};
+
+/// Both of SDDMM's operands, whole. Any copies go in the session's scratch.
+template <class Session, class Copy>
+std::pair<core::const_matrix, core::const_matrix> pack_both(const packed_rows& x,
+                                                            const packed_rows& y,
+                                                            std::int64_t width, const Session& on,
+                                                            const Copy& copy) {
+  core::scratch_layout layout;
+  const auto x_at = layout.add(x.room(width));
+  const auto y_at = layout.add(y.room(width));
+  std::byte* scratch = on.scratch(layout.bytes());
+  return {x.of(0, width, scratch + x_at, copy), y.of(0, width, scratch + y_at, copy)};
+}
+
+/// The scratch in which the runs of long rows leave their sums and winners, for a panel of so many
+/// columns. Each run's are padded to whole packs of `numbers`.
+class partial_sums {
+ public:
+  partial_sums(const core::spmm_problem& problem, std::int64_t numbers)
+      : problem_(problem), pack_(numbers) {}
+
+  /// From one run's to the next, in numbers.
+  [[nodiscard]] std::int64_t step(std::int64_t columns) const {
+    return core::round_up(columns * core::parts_in(problem_.by.type), pack_);
+  }
+  [[nodiscard]] std::int64_t sum_bytes(std::int64_t columns) const {
+    return count(columns) * size_of(part_type(problem_.by.type));
+  }
+  [[nodiscard]] std::int64_t winner_bytes(std::int64_t columns) const {
+    return problem_.winners ? count(columns) * size_of(dtype::i64) : 0;
+  }
+  [[nodiscard]] std::int64_t bytes(std::int64_t columns) const {
+    return sum_bytes(columns) + winner_bytes(columns);
+  }
+
+ private:
+  [[nodiscard]] std::int64_t count(std::int64_t columns) const {
+    return problem_.resident->plan.slots * step(columns);
+  }
+
+  const core::spmm_problem& problem_;
+  std::int64_t pack_;
 };
 
 }  // namespace mezzo::sparse

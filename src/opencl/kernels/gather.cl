@@ -1,6 +1,5 @@
 // Sparse × dense. A work-item takes some runs, for a tile of up to VECTORS vectors, which
-// are 1 or 8. The host
-// defines
+// are 1 or 8. The host defines
 //   STORED    the dtype of B's numbers, each of STORED_BYTES
 //   PARTS     the numbers in each of A's values
 //   SELECTS   whether a row gives its largest term, not its sum
