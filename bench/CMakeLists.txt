@@ -19,6 +19,11 @@ if(TARGET mezzo_io)
   target_link_libraries(io_reader PRIVATE mezzo::io)
 endif()
 
+if(TARGET mezzo_mpi AND TARGET mezzo_io AND TARGET fmt::fmt)
+  add_executable(mpi_bench EXCLUDE_FROM_ALL ranks.cpp)
+  target_link_libraries(mpi_bench PRIVATE mezzo_mpi_objects mezzo::mezzo fmt::fmt)
+endif()
+
 if(TARGET CUDA::cusparse)
   add_library(cuda_race_objects OBJECT EXCLUDE_FROM_ALL cuda_race.cpp)
   target_link_libraries(cuda_race_objects PRIVATE mezzo_internals cuda_headers)

@@ -1,24 +1,35 @@
 mezzo_find_for("the mezzo command" CLI11 fmt nlohmann_json)
 if(NOT TARGET mezzo_io)
   message(STATUS "Mezzo: leaving out the mezzo command, since it needs the file readers")
-elseif(found)
-  add_executable(mezzo_command
-    convert.cpp
-    info.cpp
-    input.cpp
-    inspect.cpp
-    main.cpp
-    matmul.cpp
-    narrowing.cpp
-    operand.cpp
-    plot.cpp
-    terminal.cpp)
-  target_link_libraries(mezzo_command PRIVATE
-    mezzo::mezzo CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+endif()
+if(NOT found OR NOT TARGET mezzo_io)
+  return()
+endif()
+
+add_library(mezzo_command_parts OBJECT
+  input.cpp
+  narrowing.cpp
+  operand.cpp
+  product_report.cpp
+  product_request.cpp
+  terminal.cpp)
+target_include_directories(mezzo_command_parts PUBLIC .)
+target_link_libraries(mezzo_command_parts PUBLIC
+  mezzo::mezzo CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+function(mezzo_add_command target name)
+  add_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE mezzo_command_parts)
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(mezzo_command PROPERTIES
-    OUTPUT_NAME mezzo
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
     INSTALL_RPATH "$ORIGIN/${to_libraries}")
-  install(TARGETS mezzo_command)
+  install(TARGETS ${target})
+endfunction()
+
+mezzo_add_command(mezzo_command mezzo convert.cpp info.cpp inspect.cpp main.cpp matmul.cpp plot.cpp)
+if(TARGET mezzo_mpi)
+  mezzo_add_command(mezzo_mpi_command mezzo-mpi mpi/main.cpp mpi/matmul.cpp mpi/output.cpp)
+  target_link_libraries(mezzo_mpi_command PRIVATE mezzo::mpi)
 endif()

@@ -272,7 +272,7 @@ void run_convert(const convert_arguments& arguments) {
   conversion job(arguments);
   const std::optional<dtype> raw = parse_type_option("--raw-dtype", arguments.raw_dtype);
   std::vector<std::string> left_out;
-  file_content content = read_input(arguments.input, raw, &left_out);
+  file_content content = read_input(arguments.input, {.raw_dtype = raw, .left_out = &left_out});
   job.leave_out(left_out);
   job.finish(std::visit(job, std::move(content)));
 }

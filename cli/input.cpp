@@ -26,13 +26,12 @@ input_name split_input(const std::string& argument) {
   return {argument, std::nullopt};
 }
 
-file_content read_input(const std::string& argument, std::optional<dtype> raw,
-                        std::vector<std::string>* left_out) {
+file_content read_input(const std::string& argument, read_options options) {
   const input_name source = split_input(argument);
   progress_bar bar("reading");
-  file_content content = read(
-      source.path,
-      {.name = source.tensor, .raw_dtype = raw, .progress = bar.reporter(), .left_out = left_out});
+  options.name = source.tensor;
+  if (options.share.index == 0) options.progress = bar.reporter();
+  file_content content = read(source.path, options);
   if (const auto* triples = std::get_if<coo_matrix>(&content)) {
     // Merging, planning and scaling hold several copies of the entries at once.
     const double each = is_complex(triples->values.dtype()) ? 104 : 64;

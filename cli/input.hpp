@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <mezzo/io.hpp>
 
@@ -21,8 +20,8 @@ struct input_name {
 /// Splits FILE:NAME. Either part may have colons of its own: FILE is the longest start that exists.
 input_name split_input(const std::string& argument);
 
-file_content read_input(const std::string& argument, std::optional<dtype> raw,
-                        std::vector<std::string>* left_out = nullptr);
+/// It fills in the options' name and progress.
+file_content read_input(const std::string& argument, read_options options);
 
 /// Throws, showing how to pick one, unless the set has just one tensor.
 void require_one_tensor(const std::string& argument, const tensor_set& set);

@@ -67,8 +67,8 @@ findings inspect_set(const tensor_set& set, progress_bar& bar) {
 }
 
 findings inspect_file(const inspect_arguments& arguments) {
-  const file_content content =
-      read_input(arguments.input, parse_type_option("--raw-dtype", arguments.raw_dtype));
+  const file_content content = read_input(
+      arguments.input, {.raw_dtype = parse_type_option("--raw-dtype", arguments.raw_dtype)});
   progress_bar bar("inspecting");
   if (const auto* set = std::get_if<tensor_set>(&content)) {
     if (std::ranges::any_of(set->tensors, &tensor_info::extended)) {

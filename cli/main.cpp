@@ -1,66 +1,21 @@
 // The mezzo command. It exits with 0 on success, 1 on bad input and 2 on bad usage.
 #include <CLI/CLI.hpp>
 
-#include <cstdio>
 #include <exception>
 #include <iostream>
 #include <new>
-#include <optional>
 #include <string>
 
 #include <mezzo/io.hpp>
 #include <mezzo/runtime.hpp>
 
 #include "commands.hpp"
+#include "options.hpp"
+#include "terminal.hpp"
 
 namespace {
 
-using mezzo::cli::convert_arguments;
-using mezzo::cli::inspect_arguments;
-using mezzo::cli::matmul_arguments;
-
-constexpr const char* file_help =
-    "A Matrix Market, .npy, .npz, safetensors or edge-list file; FILE:NAME picks a tensor";
-constexpr const char* json_help = "Print the report as JSON";
-
-void add_raw_dtype(CLI::App& command, std::optional<std::string>& type) {
-  command.add_option("--raw-dtype", type, "The type of a NumPy file's raw items, such as bf16")
-      ->type_name("T");
-}
-
-CLI::Option* add_scaling(CLI::App& command, std::string& scaling) {
-  return command
-      .add_option("--scaling", scaling, "Scale a sparse matrix that does not fit (default auto)")
-      ->check(CLI::IsMember({"auto", "none"}));
-}
-
-CLI::App& add_matmul(CLI::App& app, matmul_arguments& product) {
-  CLI::App& matmul =
-      *app.add_subcommand("matmul", "Multiply two matrices, of which one may be sparse");
-  matmul.add_option("A", product.a, file_help)->required();
-  matmul.add_option("B", product.b, "The same")->required();
-  matmul.add_option("-o,--output", product.output, "Write the result to this file")
-      ->type_name("FILE");
-  matmul
-      .add_option("--dtype", product.dtype,
-                  std::string("Store A and B as ") + mezzo::cli::product_types)
-      ->type_name("T");
-  matmul.add_option("--out-dtype", product.out_dtype, "The result's type, if not that of A and B")
-      ->type_name("T");
-  add_raw_dtype(matmul, product.raw_dtype);
-  matmul.add_flag("--transpose-a", product.transpose_a, "Multiply by the transpose of A");
-  matmul.add_flag("--adjoint-a", product.adjoint_a, "Multiply by the conjugate transpose of A")
-      ->excludes("--transpose-a");
-  add_scaling(matmul, product.scaling);
-  matmul
-      .add_option("--reduce", product.reduce, "How to combine a sparse row's terms (default sum)")
-      ->check(CLI::IsMember({"sum", "mean", "max", "min"}));
-  matmul.add_flag("--reproducible", product.reproducible,
-                  "Give a sparse product the same bits on every processor");
-  matmul.add_option("--device", product.device, "One that 'mezzo info' lists")->type_name("D");
-  matmul.add_flag("--json", product.json, json_help);
-  return matmul;
-}
+using namespace mezzo::cli;
 
 CLI::App& add_convert(CLI::App& app, convert_arguments& conversion) {
   CLI::App& convert = *app.add_subcommand("convert", "Change a file's format or its number type");
@@ -122,20 +77,19 @@ int run(int argc, char** argv) {
     return app.exit(e) == 0 ? 0 : 2;
   }
   if (matmul.parsed()) {
-    mezzo::cli::run_matmul(product);
+    run_matmul(product);
   } else if (convert.parsed()) {
-    mezzo::cli::run_convert(conversion);
+    run_convert(conversion);
   } else if (inspect.parsed()) {
-    mezzo::cli::run_inspect(inspection);
+    run_inspect(inspection);
   } else if (info.parsed()) {
-    mezzo::cli::run_info(info_as_json);
+    run_info(info_as_json);
   } else {
     std::cerr << app.help();
     return 2;
   }
-  if (std::fflush(stdout) == 0) return 0;
-  std::perror("mezzo: cannot write the report");
-  return 1;
+  finish_report();
+  return 0;
 }
 
 }  // namespace

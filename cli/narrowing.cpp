@@ -42,10 +42,11 @@ type_range range_of(dtype type, rounding mode) {
   });
 }
 
-std::string index_words(const dims& shape, std::int64_t position) {
+std::string index_words(const dims& shape, std::int64_t position, const dims& origin) {
   if (shape.size() <= 2) {
     const std::int64_t columns = shape.size() == 2 ? shape[1] : 1;
-    return fmt::format("row {}, column {}", position / columns, position % columns);
+    return fmt::format("row {}, column {}", origin[0] + (position / columns),
+                       origin[1] + (position % columns));
   }
   std::vector<std::int64_t> index(shape.size());
   for (int axis = shape.size(); axis-- > 0; position /= shape[axis]) {
@@ -92,12 +93,13 @@ class auditor {
     } else if (is_integer(how_.type)
                    ? refused_
                    : is_nan || !std::isfinite(after) || std::abs(before) >= range_.beyond) {
-      refuse("the value {} at {} (counted from 0) is {} {}; {}", before,
-             how_.locate ? how_.locate(position) : index_words(from_.shape(), position),
-             is_nan                  ? "not a value of"
-             : is_integer(how_.type) ? "outside the range of"
-                                     : "too large for",
-             name(how_.type), how_.remedy);
+      refuse(
+          "the value {} at {} (counted from 0) is {} {}; {}", before,
+          how_.locate ? how_.locate(position) : index_words(from_.shape(), position, how_.origin),
+          is_nan                  ? "not a value of"
+          : is_integer(how_.type) ? "outside the range of"
+                                  : "too large for",
+          name(how_.type), how_.remedy);
     } else {
       result_.zeroed += static_cast<int>(after == 0);
     }

@@ -18,6 +18,8 @@ struct narrowing {
   std::string remedy;
   /// Words for a position in row-major order, if the array's own indices will not do.
   std::function<std::string(std::int64_t)> locate = nullptr;
+  /// The row and column of its first element, if it is a part of a larger matrix.
+  dims origin = {0, 0};
 };
 
 /// Each part of a complex number counts.

@@ -11,82 +11,82 @@
 
 namespace mezzo::cli {
 
-operand::operand(std::string file, std::optional<mezzo::dtype> raw, bool transpose, bool conjugate)
-    : file_(std::move(file)), transpose_(transpose), conjugate_(conjugate), content_(load(raw)) {
-  if (const auto* triples = std::get_if<coo_matrix>(&content_)) {
-    shape_ = triples->shape;
-  } else {
-    shape_ = is_sparse() ? sparse().shape() : std::get<shared_array>(content_).view().shape();
+file_content read_operand(operand_facts& facts, const product_request& request, file_share share) {
+  file_content found = read_input(facts.file, {.raw_dtype = request.raw, .share = share});
+  const auto* set = std::get_if<tensor_set>(&found);
+  facts.sparse = set == nullptr;
+  if (facts.sparse) {
+    const auto* triples = std::get_if<coo_matrix>(&found);
+    facts.set_shape(triples != nullptr ? triples->shape : std::get<sparse_matrix>(found).shape());
+    return found;
   }
-  const int rank = shape_.size();
-  if (rank == 0) refuse("{}: its shape is () but it must be a vector or a matrix", file_);
-  if (transpose_ && rank > 1) std::swap(shape_[rank - 1], shape_[rank - 2]);
-}
-
-operand::content operand::load(std::optional<mezzo::dtype> raw) {
-  file_content found = read_input(file_, raw);
-  if (auto* triples = std::get_if<coo_matrix>(&found)) return std::move(*triples);
-  if (const auto* scaled = std::get_if<sparse_matrix>(&found)) return *scaled;
-  const tensor_set& set = std::get<tensor_set>(found);
-  require_one_tensor(file_, set);
-  if (set.tensors[0].shape.size() > dims::max_rank) {
-    refuse("{}: it has {} axes, but a product takes at most {}", file_, set.tensors[0].shape.size(),
+  require_one_tensor(facts.file, *set);
+  const tensor_info& info = set->tensors[0];
+  if (!info.fault.empty()) set->load(0);  // It throws, and says why.
+  if (info.shape.size() > dims::max_rank) {
+    refuse("{}: it has {} axes, but a product takes at most {}", facts.file, info.shape.size(),
            dims::max_rank);
   }
-  extended_ = set.tensors[0].extended;
-  return set.load(0);
+  dims shape;
+  for (const std::int64_t size : info.shape) shape.push_back(size);
+  facts.set_shape(shape);
+  facts.extended = info.extended;
+  return found;
 }
 
-void operand::store_dense(std::optional<mezzo::dtype> type) {
-  auto& values = std::get<shared_array>(content_);
-  const mezzo::dtype given = values.view().dtype();
-  const mezzo::dtype stored = type.value_or(default_float_type(given));
-  if (is_integer(stored) && !is_integer(given)) {
-    refuse("{}: it holds {}, but --dtype i8 takes only integers", file_, name(given));
+shared_array store_dense(shared_array values, const dims& origin, const product_request& request,
+                         operand_facts& facts) {
+  const dtype given = values.view().dtype();
+  facts.type = request.storage.dtype.value_or(default_float_type(given));
+  if (is_integer(facts.type) && !is_integer(given)) {
+    refuse("{}: it holds {}, but --dtype i8 takes only integers", facts.file, name(given));
   }
-  if (!is_integer(stored) && !is_product_type(stored)) {
-    refuse("{}: it holds {}, which a product does not take; add --dtype f16", file_, name(given));
+  if (!is_integer(facts.type) && !is_product_type(facts.type)) {
+    refuse("{}: it holds {}, which a product does not take; add --dtype f16", facts.file,
+           name(given));
   }
-  if (stored == given) {  // Reading a mapped file must not count in the product's time.
-    values = blaming(file_, [&] { return std::move(values).take(); });
-    return;
-  }
-  const narrowing how{.type = stored,
-                      .remedy = "scale the data or choose a --dtype with more range"};
-  narrowed result = blaming(file_, [&] { return narrow(values, how); });
-  values = std::move(result.values);
-  underflows_ = result.zeroed;
-}
-
-void operand::store(const sparse_options& options, bool on_right) {
-  const device where = options.device.value_or(device{});
-  if (!is_sparse()) {
-    store_dense(options.dtype);
-    if (!where.is_host()) content_ = shared_array(to(std::get<shared_array>(content_), where));
-    return;
-  }
-  // Scales depend on the orientation, and the file's own gives the bits that the library gives.
-  sparse_matrix built = blaming(file_, [&] {
-    if (const auto* triples = std::get_if<coo_matrix>(&content_)) {
-      return sparse_matrix(*triples, options);
-    }
-    // A matrix that was saved with its scales keeps them, unless the options rule that out.
-    sparse_options again = options;
-    again.dtype = options.dtype.value_or(dtype());
-    if (again.dtype == dtype() && options.scaling != scaling::none) return to(sparse(), where);
-    return sparse_matrix(to_csr(sparse()), again);
+  narrowed result = blaming(facts.file, [&] {
+    // Reading a mapped file must not count in the product's time.
+    if (facts.type == given) return narrowed{std::move(values).take()};
+    return narrow(values, {.type = facts.type,
+                           .remedy = "scale the data or choose a --dtype with more range",
+                           .origin = origin});
   });
-  if (transpose_) built = transposed(built);
-  content_ = conjugate_ ? conjugated(built) : built;
-  // An empty product plans the orientation that the real one will read, outside its time.
-  const sparse_matrix read = on_right ? transposed(built) : built;
-  std::ignore = matmul(read, array(read.dtype(), {read.columns(), 0}, where));
+  facts.zeroed = result.zeroed;
+  facts.bytes = result.values.nbytes();
+  const device where = request.storage.device.value_or(device{});
+  return where.is_host() ? std::move(result.values) : to(result.values, where);
 }
 
-const_view operand::dense() const {
-  const const_view stored = std::get<shared_array>(content_);
-  const const_view turned = transpose_ ? transposed(stored) : stored;
-  return conjugate_ ? conjugated(turned) : turned;
+operand::operand(operand_facts named, const product_request& request)
+    : facts_(std::move(named)), found_(read_operand(facts_, request)) {}
+
+void operand::store(const product_request& request, bool on_right) {
+  file_content found = std::exchange(found_, {});
+  if (!facts_.sparse) {
+    shared_array values = std::get<tensor_set>(found).load(0);
+    found = {};  // Then nothing else shares the array.
+    stored_ = store_dense(std::move(values), {0, 0}, request, facts_);
+    return;
+  }
+  const device where = request.storage.device.value_or(device{});
+  // Scales depend on the orientation, and the file's own gives the bits that the library gives.
+  const sparse_matrix built = blaming(facts_.file, [&] {
+    if (const auto* triples = std::get_if<coo_matrix>(&found)) {
+      return sparse_matrix(*triples, request.storage);
+    }
+    const sparse_matrix& saved = std::get<sparse_matrix>(found);
+    if (request.keeps_scales(saved.dtype())) return to(saved, where);
+    sparse_options again = request.storage;
+    again.dtype = again.dtype.value_or(saved.dtype());
+    return sparse_matrix(to_csr(saved), again);
+  });
+  found = {};
+  stored_ = oriented(built, facts_);
+  // An empty product plans the orientation that the real one will read, outside its time.
+  const sparse_matrix read = on_right ? transposed(sparse()) : sparse();
+  std::ignore = matmul(read, array(read.dtype(), {read.columns(), 0}, where));
+  facts_.set_stored(built);
 }
 
 }  // namespace mezzo::cli

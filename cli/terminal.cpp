@@ -4,11 +4,19 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
+#include <system_error>
 
 #include <mezzo/io.hpp>
 
 namespace mezzo::cli {
+
+void finish_report() {
+  if (std::fflush(stdout) == 0) return;
+  throw error(error_kind::system,
+              "cannot write the report: " + std::generic_category().message(errno));
+}
 
 void warn(std::string_view warning) {
   fmt::print(stderr, "mezzo: warning: {}\n", printable(warning));

@@ -11,6 +11,9 @@ namespace mezzo::cli {
 
 void warn(std::string_view warning);
 
+/// Throws unless standard output has taken all that was printed.
+void finish_report();
+
 /// It appears only on a terminal, and only once the work has proved slow. It leaves no trace.
 class progress_bar {
  public:

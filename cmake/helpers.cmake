@@ -11,8 +11,11 @@ macro(mezzo_find_for part)
   endforeach()
 endmacro()
 
-# Makes mezzo_NAME known as mezzo::NAME, in the build and once installed.
+# Makes mezzo_NAME known as mezzo::NAME, in the build and once installed. A second argument names
+# an export set of its own.
 function(mezzo_publish name)
+  set(export_set ${ARGN} mezzo)
+  list(GET export_set 0 export_set)
   add_library(mezzo::${name} ALIAS mezzo_${name})
   set_target_properties(mezzo_${name} PROPERTIES EXPORT_NAME ${name})
   get_target_property(type mezzo_${name} TYPE)
@@ -23,6 +26,6 @@ function(mezzo_publish name)
       INSTALL_RPATH "$ORIGIN")
   endif()
   if(NOT SKBUILD)
-    install(TARGETS mezzo_${name} EXPORT mezzo)
+    install(TARGETS mezzo_${name} EXPORT ${export_set})
   endif()
 endfunction()

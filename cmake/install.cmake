@@ -15,6 +15,10 @@ configure_file(cmake/mezzo-config.cmake.in mezzo-config.cmake @ONLY)
 write_basic_package_version_file(mezzo-config-version.cmake COMPATIBILITY AnyNewerVersion)
 
 install(DIRECTORY include/mezzo TYPE INCLUDE)
+# Apart, so that a program that does not use it needs no MPI.
+if(TARGET mezzo_mpi)
+  install(EXPORT mezzo_mpi NAMESPACE mezzo:: FILE mezzo-mpi-targets.cmake DESTINATION ${package_dir})
+endif()
 install(EXPORT mezzo NAMESPACE mezzo:: FILE mezzo-targets.cmake DESTINATION ${package_dir})
 install(FILES
   ${PROJECT_BINARY_DIR}/mezzo-config.cmake

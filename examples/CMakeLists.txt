@@ -18,3 +18,8 @@ if(TARGET opencl_bindings)
     target_link_libraries(${name} PRIVATE mezzo::core opencl_bindings)
   endforeach()
 endif()
+
+if(TARGET mezzo_mpi AND TARGET mezzo_io)
+  add_executable(pagerank pagerank.cpp)
+  target_link_libraries(pagerank PRIVATE mezzo::mezzo mezzo::mpi)
+endif()

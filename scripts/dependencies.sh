@@ -32,6 +32,8 @@ is_present() {
     ocl-icd-opencl-dev) has_library libOpenCL.so ;;
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/pocl*' >/dev/null ;;
     libeigen3-dev) has_header eigen3/Eigen/Core ;;
+    libopenmpi-dev) has_command mpicxx && mpicxx -E -x c++ - <<<'#include <mpi.h>' &>/dev/null ;;
+    openmpi-bin) has_command mpirun ;;
     libmpfr-dev) has_header mpfr.h ;;
     python3-venv) python3 -c 'import ensurepip' &>/dev/null ;;
     python3-dev)

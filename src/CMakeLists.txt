@@ -88,11 +88,14 @@ add_subdirectory(cuda)
 add_subdirectory(opencl)
 mezzo_publish(core)
 
-# Every library that was built.
+# Every library that was built, but for MPI's.
 add_library(mezzo_mezzo INTERFACE)
 target_link_libraries(mezzo_mezzo INTERFACE mezzo_core)
 mezzo_publish(mezzo)
 
 if(MEZZO_IO)
   add_subdirectory(io)
+endif()
+if(MEZZO_MPI AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(mpi)
 endif()

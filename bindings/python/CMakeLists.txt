@@ -4,6 +4,11 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   blas.cpp devices.cpp inspect.cpp module.cpp opencl.cpp sparse.cpp)
 target_link_libraries(_core PRIVATE mezzo::core)
+if(TARGET mezzo_mpi)
+  target_sources(_core PRIVATE mpi.cpp)
+  target_link_libraries(_core PRIVATE mezzo::mpi)
+  set_source_files_properties(module.cpp PROPERTIES COMPILE_DEFINITIONS MEZZO_WITH_MPI)
+endif()
 target_compile_options(nanobind-static PRIVATE -w)  # It is not held to our warnings.
 install(TARGETS _core LIBRARY DESTINATION mezzo)
 

@@ -17,6 +17,7 @@
 #include "blas.hpp"
 #include "devices.hpp"
 #include "inspect.hpp"
+#include "mpi.hpp"
 #include "opencl.hpp"
 #include "options.hpp"
 #include "sparse.hpp"
@@ -65,6 +66,9 @@ void define(nb::module_& m) {
   define_opencl(m);
   define_sparse(m);
   define_inspect(m);
+#ifdef MEZZO_WITH_MPI
+  define_mpi(m);
+#endif
 
   m.def("dtype_name", [](std::string_view spelling) { return name(parse_dtype(spelling)); });
   m.def("version", version);

@@ -1,8 +1,5 @@
 #include "sparse.hpp"
 
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -11,48 +8,17 @@
 
 #include "arrays.hpp"
 #include "options.hpp"
+#include "storage.hpp"
 
 namespace mezzo::python {
 namespace {
 
-using shape_pair = std::pair<std::int64_t, std::int64_t>;
-
-/// The dtype, the device, whether to scale automatically, and the row and column scales.
-using given_storage = std::tuple<optional_name, optional_name, std::optional<bool>,
-                                 std::optional<typed>, std::optional<typed>>;
-
-/// Holds the scales' memory.
-class storage_options {
- public:
-  explicit storage_options(const given_storage& given) {
-    const auto& [type, where, automatic, rows, columns] = given;
-    options_.dtype = parse(type);
-    if (where) options_.device = parse_device(*where);
-    if (automatic) options_.scaling = *automatic ? scaling::automatic : scaling::none;
-    if (rows) options_.row_scales = rows_.emplace(*rows, "sparse: the row scales");
-    if (columns) options_.column_scales = columns_.emplace(*columns, "sparse: the column scales");
-  }
-
-  operator const sparse_options&() const { return options_; }
-
- private:
-  sparse_options options_;
-  std::optional<input> rows_;
-  std::optional<input> columns_;
-};
-
-/// Both kinds of input are a shape, the values and two arrays of integers.
 template <class Input>
 sparse_matrix build(shape_pair shape, const typed& values, const typed& first, const typed& second,
                     const given_storage& given) {
-  constexpr bool is_csr = std::is_same_v<Input, csr_view>;
-  const input numbers(values, "sparse: values");
-  const input some(first, is_csr ? "sparse: columns" : "sparse: rows");
-  const input others(second, is_csr ? "sparse: offsets" : "sparse: columns");
+  const sparse_input<Input> entries(shape, values, first, second);
   const storage_options options(given);
-  return unlocked([&] {
-    return sparse_matrix(Input{{shape.first, shape.second}, numbers, some, others}, options);
-  });
+  return unlocked([&] { return sparse_matrix(entries.get(), options); });
 }
 
 sparse_matrix with_values(const sparse_matrix& a, const typed& values, const given_storage& given) {
@@ -125,23 +91,7 @@ void sample_into(const sparse_matrix& a, const typed& x, const typed& y, optiona
 void define_sparse(nb::module_& m) {
   using nb::arg;
   const auto optional = arg().none();
-  nb::class_<sparse_matrix>(m, "Matrix")
-      .def_prop_ro("shape",
-                   [](const sparse_matrix& a) { return shape_pair(a.rows(), a.columns()); })
-      .def_prop_ro("dtype", [](const sparse_matrix& a) { return name(a.dtype()); })
-      .def_prop_ro("device", [](const sparse_matrix& a) { return name(a.device()); })
-      .def_prop_ro("nnz", &sparse_matrix::nnz)
-      .def_prop_ro("nbytes", &sparse_matrix::nbytes)
-      .def_prop_ro("underflows", &sparse_matrix::underflows)
-      .def_prop_ro("degraded", &sparse_matrix::degraded)
-      .def_prop_ro("scaled", &sparse_matrix::scaled)
-      .def_prop_ro("may_scale",
-                   [](const sparse_matrix& a) { return a.scaling() == scaling::automatic; })
-      .def("row_scales", [](const sparse_matrix& a) { return to_python(a.row_scales(), true); })
-      .def("column_scales",
-           [](const sparse_matrix& a) { return to_python(a.column_scales(), true); })
-      .def("transposed", [](const sparse_matrix& a) { return transposed(a); })
-      .def("conjugated", [](const sparse_matrix& a) { return conjugated(a); })
+  define_matrix<sparse_matrix>(m, "Matrix")
       .def("to",
            [](const sparse_matrix& a, std::string_view where) {
              return unlocked([&] { return to(a, parse_device(where)); });

@@ -67,6 +67,10 @@ inline view transposed(array& a) { return transposed(a.view()); }
 inline const_view transposed(const array& a) { return transposed(a.view()); }
 inline view with_axes_reversed(array& a) { return with_axes_reversed(a.view()); }
 inline const_view with_axes_reversed(const array& a) { return with_axes_reversed(a.view()); }
+inline view sliced(array& a, int axis, index_range kept) { return sliced(a.view(), axis, kept); }
+inline const_view sliced(const array& a, int axis, index_range kept) {
+  return sliced(a.view(), axis, kept);
+}
 inline view conjugated(array& a) { return conjugated(a.view()); }
 inline const_view conjugated(const array& a) { return conjugated(a.view()); }
 inline view adjoint(array& a) { return adjoint(a.view()); }

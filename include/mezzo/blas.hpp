@@ -70,8 +70,7 @@ MEZZO_API std::complex<double> dot(const const_view& x, const const_view& y, boo
                                    bool real_result);
 
 template <class Result>
-Result dot_as(const const_view& x, const const_view& y, bool conjugate) {
-  const std::complex<double> sum = dot(x, y, conjugate, !complex_number<Result>);
+Result sum_as(std::complex<double> sum) {
   if constexpr (complex_number<Result>) {
     return static_cast<Result>(sum);
   } else {
@@ -86,13 +85,13 @@ Result dot_as(const const_view& x, const const_view& y, bool conjugate) {
 /// f64s.
 template <number Result = double>
 [[nodiscard]] Result dot(const const_view& x, const const_view& y) {
-  return detail::dot_as<Result>(x, y, false);
+  return detail::sum_as<Result>(detail::dot(x, y, false, !complex_number<Result>));
 }
 
 /// The sum of conj(x[i]) * y[i].
 template <number Result = std::complex<double>>
 [[nodiscard]] Result dotc(const const_view& x, const const_view& y) {
-  return detail::dot_as<Result>(x, y, true);
+  return detail::sum_as<Result>(detail::dot(x, y, true, !complex_number<Result>));
 }
 
 /// The Euclidean norm of a vector. It neither overflows nor underflows if the result fits.

@@ -23,17 +23,6 @@
 
 namespace mezzo {
 
-/// Coordinate triples that own their memory. A sparse_matrix can be made from them. The functions
-/// here give indices as i32, or as u32 for an axis that is too long for that.
-struct coo_matrix {
-  dims shape;
-  array values;
-  array row_indices;
-  array column_indices;
-
-  operator coo_view() const { return {shape, values, row_indices, column_indices}; }
-};
-
 /// Sorts triples and sums their duplicates. The values keep their type unless there are duplicates,
 /// and then have the 64-bit parts in which those were summed.
 [[nodiscard]] MEZZO_API csr_matrix to_csr(const coo_view& triples);
@@ -78,10 +67,20 @@ struct tensor_set {
   /// Takes a position in `tensors`. Only one thread may call it at a time.
   std::function<shared_array(std::size_t)> load;
   std::map<std::string, std::string> metadata = {};
+  /// Takes a position, an axis and some indices along it, and holds no more than those in memory.
+  /// `read` provides it, and `write` does not need it.
+  std::function<shared_array(std::size_t, int, index_range)> load_slice = nullptr;
 };
 
 /// A sparse file gives triples, with any symmetry expanded, unless it was saved with scales.
+/// Indices are i32, or u32 for an axis that is too long for that.
 using file_content = std::variant<tensor_set, coo_matrix, sparse_matrix>;
+
+/// Which of several readers this is.
+struct file_share {
+  int index = 0;
+  int count = 1;
+};
 
 struct read_options {
   /// Picks one tensor from a .npz or safetensors file.
@@ -91,6 +90,10 @@ struct read_options {
   progress_function progress = nullptr;
   /// Unless it is null, it gets the names of any tensors and metadata beside a sparse matrix.
   std::vector<std::string>* left_out = nullptr;
+  /// A sparse matrix keeps its shape, but only this reader's share of its entries. The shares, in
+  /// their order, have each place's duplicates in the file's order. Dense tensors are left for
+  /// `load_slice`, and those of a .npy or Matrix Market file can be loaded only once.
+  file_share share = {};
 };
 
 /// Reads a file or pipe by its content, gzipped or not. Values have the type that the file gives.

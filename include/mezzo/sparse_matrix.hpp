@@ -13,6 +13,8 @@
 
 namespace mezzo {
 
+class row_block;
+
 /// Compressed sparse rows. Row i holds the entries from row_offsets[i] up to row_offsets[i + 1],
 /// in any order. Indices count from zero and have any integer dtype; values have any dtype.
 struct csr_view {
@@ -38,6 +40,16 @@ struct csr_matrix {
   array row_offsets;
 
   operator csr_view() const { return {shape, values, column_indices, row_offsets}; }
+};
+
+/// Coordinate triples that own their memory.
+struct coo_matrix {
+  dims shape;
+  array values;
+  array row_indices;
+  array column_indices;
+
+  operator coo_view() const { return {shape, values, row_indices, column_indices}; }
 };
 
 enum class scaling : std::uint8_t {
@@ -69,8 +81,10 @@ class MEZZO_API sparse_matrix {
   /// Checks and copies the input. Duplicates are summed in f64, then each value is rounded once.
   /// Throws mezzo::error for a bad shape, offset, index or scale, for a value that cannot be made
   /// to fit the stored type, and for complex values with a real one.
-  explicit sparse_matrix(const csr_view& input, const sparse_options& options = {});
-  explicit sparse_matrix(const coo_view& input, const sparse_options& options = {});
+  explicit sparse_matrix(const csr_view& input, const sparse_options& options = {},
+                         const row_block* block = nullptr);
+  explicit sparse_matrix(const coo_view& input, const sparse_options& options = {},
+                         const row_block* block = nullptr);
 
   /// Moving copies too, so that no matrix is ever left without storage.
   sparse_matrix(const sparse_matrix&) = default;

@@ -80,6 +80,17 @@ inline dims row_major_strides(const dims& shape) {
   return strides;
 }
 
+/// Neighbouring rows, columns or entries.
+struct index_range {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+
+  [[nodiscard]] constexpr std::int64_t end() const { return first + count; }
+  [[nodiscard]] constexpr bool contains(std::int64_t i) const { return i >= first && i < end(); }
+
+  friend constexpr bool operator==(index_range, index_range) = default;
+};
+
 /// Use it as `view` or `const_view`. Strides count elements, and may be zero or negative. The
 /// pointer is to the element whose indices are all zero, and needs only the alignment of that
 /// element, or of its parts if it is complex.
@@ -189,6 +200,8 @@ class basic_view {
   friend basic_view<V> with_axes_reversed(basic_view<V> v);
   template <class V>
   friend basic_view<V> conjugated(basic_view<V> v);
+  template <class V>
+  friend basic_view<V> sliced(basic_view<V> v, int axis, index_range kept);
 
   Void* data_ = nullptr;
   mezzo::dtype dtype_ = mezzo::dtype::f32;
@@ -217,6 +230,23 @@ template <class Void>
 basic_view<Void> with_axes_reversed(basic_view<Void> v) {
   v.shape_ = v.shape_.reversed();
   v.strides_ = v.strides_.reversed();
+  return v;
+}
+
+/// Some of the indices along one axis. Nothing is copied. Throws unless the view has them all.
+template <class Void>
+basic_view<Void> sliced(basic_view<Void> v, int axis, index_range kept) {
+  if (axis < 0 || axis >= v.rank() || kept.first < 0 || kept.count < 0 ||
+      kept.first > v.shape_[axis] - kept.count) {
+    throw error(error_kind::value, "sliced: the shape " + to_string(v.shape_) + " lacks " +
+                                       std::to_string(kept.count) + " indices from " +
+                                       std::to_string(kept.first) + " on axis " +
+                                       std::to_string(axis));
+  }
+  v.shape_[axis] = kept.count;
+  if (v.size() == 0) return v;
+  using byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+  v.data_ = static_cast<byte*>(v.data_) + (kept.first * v.strides_[axis] * size_of(v.dtype_));
   return v;
 }
 

@@ -29,8 +29,8 @@ double checked_part(std::string_view operation, std::string_view argument, doubl
   return core::without_payload(value);
 }
 
-void check_memory(std::string_view operation, std::string_view argument, const const_view& v,
-                  bool written) {
+void check_reach(std::string_view operation, std::string_view argument, const const_view& v,
+                 bool written) {
   if (v.size() == 0) return;
   if (v.data() == nullptr) {
     core::fail(operation, ": ", argument, " has the shape ", v.shape(), " but a null pointer");
@@ -58,11 +58,11 @@ void check_memory(std::string_view operation, std::string_view argument, const c
 }  // namespace
 
 void check_addressable(std::string_view operation, std::string_view argument, const const_view& v) {
-  check_memory(operation, argument, v, false);
+  check_reach(operation, argument, v, false);
 }
 
 void check_writable(std::string_view operation, std::string_view argument, const const_view& v) {
-  check_memory(operation, argument, v, true);
+  check_reach(operation, argument, v, true);
   if (overlaps_itself(v)) {
     core::fail(operation, ": the elements of ", argument, " overlap one another: its shape is ",
                v.shape(), " and its strides are ", v.strides());

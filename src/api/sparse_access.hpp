@@ -50,7 +50,7 @@ struct sparse_matrix::storage {
 /// Each of these is for the matrix's own orientation, and builds it if this is its first use.
 struct sparse_access {
   static sparse_matrix make(const sparse::assembly& input, dtype type, device where,
-                            const sparse_options& options);
+                            const sparse_options& options, const row_block* block);
 
   static const sparse::plan& plan(const sparse_matrix& a) {
     return a.storage_->places->planned(a.transposed_);

@@ -3,6 +3,8 @@
 
 #include <string_view>
 
+#include <mezzo/row_block.hpp>
+
 #include "api/checks.hpp"
 #include "api/devices.hpp"
 #include "api/overlap.hpp"
@@ -118,6 +120,12 @@ array multiply(const operands& in, const matmul_options& options) {
 }
 
 }  // namespace
+
+void check_memory(const const_view& b, const view& c) {
+  api::check_addressable(operation, "b", b);
+  api::check_writable(operation, "the output", c);
+  if (api::overlaps(c, b)) core::fail(operation, ": the output overlaps b");
+}
 
 void matmul(const sparse_matrix& a, const const_view& b, const view& c,
             const matmul_options& options) {

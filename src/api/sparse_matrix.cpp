@@ -122,10 +122,10 @@ device checked_device(const sparse_options& options, device usual) {
 }  // namespace
 
 sparse_matrix sparse_access::make(const sparse::assembly& input, dtype type, device where,
-                                  const sparse_options& options) {
-  const sparse::store_request request =
-      checked_request(making, {input.matrix.rows, input.matrix.columns}, input.values, type,
-                      options, scaling::automatic);
+                                  const sparse_options& options, const row_block* block) {
+  sparse::store_request request = checked_request(making, {input.matrix.rows, input.matrix.columns},
+                                                  input.values, type, options, scaling::automatic);
+  request.blocks = block;
   const auto places = std::make_shared<sparse::pattern>(input.matrix);
   sparse_matrix result;
   result.storage_ = std::make_shared<sparse_matrix::storage>(
@@ -133,7 +133,8 @@ sparse_matrix sparse_access::make(const sparse::assembly& input, dtype type, dev
   return moved(result, where);
 }
 
-sparse_matrix::sparse_matrix(const csr_view& input, const sparse_options& options) {
+sparse_matrix::sparse_matrix(const csr_view& input, const sparse_options& options,
+                             const row_block* block) {
   const mezzo::dtype type = check_common(input, options);
   check_indices("the row offsets", input.row_offsets);
   if (input.row_offsets.size() != input.shape[0] + 1) {
@@ -145,11 +146,12 @@ sparse_matrix::sparse_matrix(const csr_view& input, const sparse_options& option
   *this = sparse_access::make(
       sparse::assemble(csr_view{input.shape, on_host(input.values), on_host(input.column_indices),
                                 on_host(input.row_offsets)},
-                       type),
-      type, where, options);
+                       type, block),
+      type, where, options, block);
 }
 
-sparse_matrix::sparse_matrix(const coo_view& input, const sparse_options& options) {
+sparse_matrix::sparse_matrix(const coo_view& input, const sparse_options& options,
+                             const row_block* block) {
   const mezzo::dtype type = check_common(input, options);
   check_one_per_value("row indices", input.row_indices, input.values);
   const mezzo::device where = checked_device(options, input.values.device());
@@ -157,8 +159,8 @@ sparse_matrix::sparse_matrix(const coo_view& input, const sparse_options& option
   *this = sparse_access::make(
       sparse::assemble(coo_view{input.shape, on_host(input.values), on_host(input.row_indices),
                                 on_host(input.column_indices)},
-                       type),
-      type, where, options);
+                       type, block),
+      type, where, options, block);
 }
 
 sparse_matrix sparse_matrix::with_values(const const_view& values,

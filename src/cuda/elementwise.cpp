@@ -103,6 +103,7 @@ void update(const session& on, batch_update work) {
 void scale(const session& on, batch_update work) {
   work.x = work.y;
   work.x.first.data = nullptr;
+  work.x.first.conjugate = false;  // The zeros that stand in for it are all positive.
   update(on, work);
 }
 

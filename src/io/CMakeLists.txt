@@ -8,6 +8,7 @@ elseif(found)
   add_library(mezzo_io
     dense.cpp
     edge_list.cpp
+    entry_store.cpp
     input_file.cpp
     limits.cpp
     matrix_market.cpp

@@ -2,17 +2,14 @@
 // square, and has an entry in row `source` and column `target` for each.
 #include <algorithm>
 #include <array>
-#include <map>
-#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "io/entry_store.hpp"
 #include "io/formats.hpp"
-#include "io/limits.hpp"
 #include "io/printable.hpp"
 #include "io/text_entries.hpp"
-#include "io/triples.hpp"
 
 namespace mezzo::io {
 namespace {
@@ -116,48 +113,6 @@ entry_format find_format(input_file& file) {
   core::fail("it has only ", excerpt(names), ", so it is not an edge list; ", nor_other);
 }
 
-/// Keeps batches until the number of edges is known.
-class edge_store {
- public:
-  edge_store(dtype type, std::int64_t least_nodes) : type_(type), nodes_(least_nodes) {}
-
-  void add(const entry_batch& batch, std::int64_t first) {
-    if (batch.count == 0) return;
-    entry_batch kept{batch.count, {}, {}};
-    std::int64_t nodes = 0;
-    for (const int axis : {0, 1}) {
-      kept.indices[axis].assign(batch.indices[axis].begin(),
-                                batch.indices[axis].begin() + batch.count);
-      nodes = std::max(nodes, std::int64_t{std::ranges::max(kept.indices[axis])} + 1);
-    }
-    kept.parts.assign(batch.parts.begin(), batch.parts.begin() + (batch.count * parts_of(type_)));
-    const std::scoped_lock lock(mutex_);
-    nodes_ = std::max(nodes_, nodes);
-    edges_ += batch.count;
-    batches_.emplace(first, std::move(kept));
-    if (edges_ < next_check_) return;
-    next_check_ = edges_ + (edges_ / 8);
-    // The batches and the matrix may both be held at the end.
-    check_sparse_size({nodes_, nodes_}, 2 * static_cast<double>(edges_), type_);
-  }
-
-  coo_matrix finish() && {
-    coo_matrix result = with_room({nodes_, nodes_}, edges_, type_);
-    for (auto& [first, batch] : batches_) {
-      std::exchange(batch, {}).store(result, first);
-    }
-    return result;
-  }
-
- private:
-  dtype type_;
-  std::mutex mutex_;
-  std::int64_t nodes_;
-  std::int64_t edges_ = 0;
-  std::int64_t next_check_ = 0;
-  std::map<std::int64_t, entry_batch> batches_;
-};
-
 }  // namespace
 
 std::optional<graph_size> declared_size(const text_line& comment) {
@@ -173,9 +128,9 @@ std::optional<graph_size> declared_size(const text_line& comment) {
   return size;
 }
 
-coo_matrix read_edge_list(input_file& file, const graph_size& declared) {
+coo_matrix read_edge_list(input_file& file, const graph_size& declared, file_share share) {
   const entry_format format = find_format(file);
-  edge_store edges(format.type, declared.nodes);
+  entry_store edges({declared.nodes, declared.nodes}, format.type, share);
   const entry_totals found = read_entries(
       file, format, [&](const entry_batch& batch, std::int64_t first) { edges.add(batch, first); });
   // There may be more, where each edge is listed both ways.

@@ -18,7 +18,8 @@ namespace mezzo::io {
 bool is_matrix_market_banner(const text_line& line);
 /// Whether it was meant for a banner, and so must not pass for a comment.
 bool resembles_matrix_market_banner(const text_line& line);
-file_content read_matrix_market(input_file& file, const text_line& banner);
+file_content read_matrix_market(const std::shared_ptr<input_file>& file, const text_line& banner,
+                                file_share share);
 void write_matrix_market(output_file& file, const const_view& values);
 void write_matrix_market_triples(output_file& file, const coo_view& triples);
 
@@ -28,10 +29,10 @@ struct graph_size {
 };
 /// What a comment such as "# Nodes: 5 Edges: 7" says.
 std::optional<graph_size> declared_size(const text_line& comment);
-coo_matrix read_edge_list(input_file& file, const graph_size& declared);
+coo_matrix read_edge_list(input_file& file, const graph_size& declared, file_share share);
 void write_edge_list(output_file& file, const coo_view& triples);
 
-tensor_set read_npy(input_file file, std::optional<dtype> raw_dtype);
+tensor_set read_npy(const std::shared_ptr<input_file>& file, const read_options& options);
 void write_npy(output_file& file, const tensor_info& info, const const_view& values);
 
 struct npz_content {
@@ -41,7 +42,7 @@ struct npz_content {
 npz_content read_npz(const regular_file& file, std::optional<dtype> raw_dtype);
 void write_npz(output_file& file, const tensor_set& set, std::string_view sparse_format = "");
 
-coo_matrix read_scipy_sparse(const tensor_set& arrays, std::string_view format);
+coo_matrix read_scipy_sparse(const tensor_set& arrays, std::string_view format, file_share share);
 void write_scipy_sparse(output_file& file, const csr_view& matrix);
 
 bool safetensors_can_name(dtype type);
@@ -50,7 +51,7 @@ void write_safetensors(output_file& file, const tensor_set& set);
 
 /// Mezzo's own layout of a sparse matrix in a safetensors file.
 bool has_sparse_layout(const tensor_set& set);
-file_content read_sparse_layout(const tensor_set& set);
+file_content read_sparse_layout(const tensor_set& set, file_share share);
 void write_sparse_layout(output_file& file, const csr_view& matrix);
 /// For a matrix that has scales.
 void write_sparse_layout(output_file& file, const sparse_matrix& matrix);

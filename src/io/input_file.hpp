@@ -53,6 +53,9 @@ class input_file final : public byte_source {
   std::size_t read(std::span<std::byte> to) override;
   [[nodiscard]] std::int64_t most_left() const override;
 
+  /// From now on, the caller's function is not told of progress.
+  void forget_progress() { progress_ = nullptr; }
+
   /// Whether it is a regular file that is not compressed. Then `most_left` is exact.
   [[nodiscard]] bool is_plain() const { return plain_; }
   [[nodiscard]] std::int64_t position() const { return produced_ - std::ssize(pending_); }

@@ -50,7 +50,7 @@ std::int64_t io::element_count(std::span<const std::int64_t> shape) {
   return const_view(nullptr, dtype::u8, view_shape(shape)).size();
 }
 
-void io::check_sparse_size(const dims& shape, double entries, dtype type) {
+void io::check_sparse_size(const dims& shape, double entries, dtype type, file_share share) {
   if (std::ranges::min(shape) < 0 || std::ranges::max(shape) > sparse_matrix::max_size) {
     core::fail("the shape is ", shape, ", but a sparse matrix has from 0 to ",
                sparse_matrix::max_size, " rows and columns");
@@ -59,7 +59,7 @@ void io::check_sparse_size(const dims& shape, double entries, dtype type) {
   constexpr double line_bytes = 64;
   constexpr double index_bytes = 2 * sizeof(std::uint32_t);
   require_memory(core::concat("a ", shape, " sparse matrix and its entries"),
-                 (line_bytes * static_cast<double>(shape[0] + shape[1])) +
+                 (line_bytes * static_cast<double>(shape[0] + shape[1]) / share.count) +
                      (entries * (index_bytes + static_cast<double>(size_of(type)))));
 }
 

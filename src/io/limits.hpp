@@ -7,6 +7,7 @@
 #include <string>
 
 #include <mezzo/dtype.hpp>
+#include <mezzo/io.hpp>
 #include <mezzo/view.hpp>
 
 namespace mezzo::io {
@@ -24,7 +25,7 @@ dims view_shape(std::span<const std::int64_t> shape);
 std::int64_t element_count(std::span<const std::int64_t> shape);
 
 /// Throws unless a sparse matrix can have this shape, and memory can hold its rows and columns
-/// beside its triples.
-void check_sparse_size(const dims& shape, double entries, dtype type);
+/// beside its triples. Each of several readers is taken to hold its share of those lines.
+void check_sparse_size(const dims& shape, double entries, dtype type, file_share share = {});
 
 }  // namespace mezzo::io

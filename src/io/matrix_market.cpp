@@ -8,9 +8,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "io/entry_store.hpp"
 #include "io/formats.hpp"
 #include "io/limits.hpp"
 #include "io/printable.hpp"
@@ -34,8 +36,10 @@ struct header {
   std::int64_t columns;
   std::int64_t entries;  ///< As listed in the file.
   std::int64_t size_line;
+  file_share share;
 
   [[nodiscard]] int indices() const { return !is_sparse ? 0 : is_vector ? 1 : 2; }
+  [[nodiscard]] dims shape() const { return is_vector ? dims{rows} : dims{rows, columns}; }
 };
 
 template <class T>
@@ -93,9 +97,9 @@ void check_promise(const input_file& file, const header& head) {
   }
   const dims shape{head.rows, head.columns};
   // Mirroring holds the listed entries beside the result, which has up to twice as many.
-  const double held =
-      static_cast<double>(head.entries) * (head.mirror == symmetry::general ? 1 : 3);
-  if (head.is_sparse) return check_sparse_size(shape, held, head.type);
+  const double held = static_cast<double>(head.entries) *
+                      (head.mirror == symmetry::general ? 1 : 3) / head.share.count;
+  if (head.is_sparse) return check_sparse_size(shape, held, head.type, head.share);
   require_memory(core::concat("a ", shape, " array"),
                  held * static_cast<double>(size_of(head.type)));
 }
@@ -172,13 +176,13 @@ std::span<std::uint64_t> parts_in(array& values) {
 }
 
 /// `listed` goes down each column from the diagonal, or from below it if the matrix is skew.
-array unfold(array listed, const header& head) {
-  array result(head.type, {head.rows, head.columns});
+array unfold(const const_view& listed, const header& head) {
+  array result = checked_array(head.type, {head.rows, head.columns});
   const std::int64_t parts = parts_of(head.type);
   const auto at = [&](std::int64_t i, std::int64_t j) {
     return parts_in(result).subspan(((i * head.columns) + j) * parts, parts);
   };
-  auto next = parts_in(listed).begin();
+  const auto* next = static_cast<const std::uint64_t*>(listed.data());
   for (std::int64_t j = 0; j < head.columns; ++j) {
     std::ranges::fill(at(j, j), 0);
     for (std::int64_t i = head.mirror == symmetry::skew ? j + 1 : j; i < head.rows; ++i) {
@@ -191,17 +195,43 @@ array unfold(array listed, const header& head) {
   return result;
 }
 
-shared_array read_array(input_file& file, const header& head) {
-  array listed(head.type, {head.entries});
+/// The file lists one column after another. Of those, some rows are kept.
+shared_array read_columns(input_file& file, const header& head, index_range rows,
+                          index_range columns) {
+  array kept = checked_array(head.type, {columns.count, rows.count});
   const std::int64_t parts = parts_of(head.type);
   read_body(file, head, [&](const entry_batch& batch, std::int64_t first) {
-    std::copy_n(batch.parts.begin(), batch.count * parts,
-                parts_in(listed).begin() + (first * parts));
+    const index_range held{first, batch.count};
+    for (std::int64_t at = first; at < held.end(); at += head.rows - (at % head.rows)) {
+      const std::int64_t top = at - (at % head.rows) + rows.first;
+      const std::int64_t from = std::max(at, top);
+      const std::int64_t count = std::min(held.end(), top + rows.count) - from;
+      if (count <= 0 || !columns.contains(at / head.rows)) continue;
+      const std::int64_t to = (((at / head.rows) - columns.first) * rows.count) + from - top;
+      std::copy_n(batch.parts.begin() + ((from - first) * parts), count * parts,
+                  parts_in(kept).begin() + (to * parts));
+    }
   });
-  if (head.is_vector) return listed;
-  if (head.mirror != symmetry::general) return unfold(std::move(listed), head);
-  const const_view columns(listed.data(), head.type, {head.columns, head.rows});
-  return {transposed(columns), std::make_shared<array>(std::move(listed))};
+  const const_view all = head.is_vector ? const_view(kept.data(), head.type, {rows.count})
+                                        : transposed(std::as_const(kept));
+  return {all, std::make_shared<array>(std::move(kept))};
+}
+
+shared_array read_array(input_file& file, const header& head, const std::optional<slice>& part) {
+  if (head.mirror != symmetry::general) {
+    header triangle = head;
+    triangle.is_vector = true;
+    triangle.rows = head.entries;
+    const shared_array listed = read_columns(file, triangle, {0, head.entries}, {0, 1});
+    shared_array whole = head.is_vector ? listed : unfold(listed, head);
+    return part ? slice_of(whole, *part) : whole;
+  }
+  std::array kept{index_range{0, head.rows}, index_range{0, head.columns}};
+  if (part) {
+    std::ignore = part->of(head.shape());
+    kept[part->axis] = part->kept;
+  }
+  return read_columns(file, head, kept[0], kept[1]);
 }
 
 // Either triangle will do. But a file that lists a pair in both could mean either their sum, as
@@ -251,21 +281,25 @@ void add_mirror_images(coo_matrix& matrix, const header& head) {
     above += static_cast<int>(rows[e] < columns[e]);
   }
   if (below > 0 && above > 0) refuse_pairs_listed_twice(rows, columns);
-  const std::int64_t total = head.entries + below + above;
+  const std::int64_t listed = matrix.values.size();
+  const std::int64_t total = listed + below + above;
   const int parts = parts_of(head.type);
   matrix.values = std::array{extended<1>, extended<8>, extended<16>}[parts](
       matrix.values, matrix.values, matrix, total);
-  mirror_values(parts_in(matrix.values).subspan(head.entries * parts), head);
+  mirror_values(parts_in(matrix.values).subspan(listed * parts), head);
   array all_rows = extended<4>(matrix.row_indices, matrix.column_indices, matrix, total);
   matrix.column_indices = extended<4>(matrix.column_indices, matrix.row_indices, matrix, total);
   matrix.row_indices = std::move(all_rows);
 }
 
-coo_matrix read_coordinates(input_file& file, const header& head) {
+coo_matrix read_listed(input_file& file, const header& head) {
+  if (head.share.count > 1) {
+    entry_store kept({head.rows, head.columns}, head.type, head.share);
+    read_body(file, head, [&](const entry_batch& batch, auto first) { kept.add(batch, first); });
+    return std::move(kept).finish();
+  }
   coo_matrix result = with_room({head.rows, head.columns}, head.entries, head.type);
-  read_body(file, head,
-            [&](const entry_batch& batch, std::int64_t first) { batch.store(result, first); });
-  if (head.mirror != symmetry::general) add_mirror_images(result, head);
+  read_body(file, head, [&](const entry_batch& batch, auto first) { batch.store(result, first); });
   return result;
 }
 
@@ -285,11 +319,19 @@ bool resembles_matrix_market_banner(const text_line& line) {
   return std::ranges::adjacent_find(line.words(), names_a_kind) != line.words().end();
 }
 
-file_content read_matrix_market(input_file& file, const text_line& banner) {
+file_content read_matrix_market(const std::shared_ptr<input_file>& file, const text_line& banner,
+                                file_share share) {
   header head = parse_banner(banner);
-  read_sizes(file, head);
-  if (head.is_sparse) return read_coordinates(file, head);
-  return one_tensor(read_array(file, head));
+  head.share = share;
+  read_sizes(*file, head);
+  if (!head.is_sparse) {
+    const dims shape = head.shape();
+    return streamed_tensor({"", {shape.begin(), shape.end()}, head.type}, share,
+                           [=](const auto& part) { return read_array(*file, head, part); });
+  }
+  coo_matrix result = read_listed(*file, head);
+  if (head.mirror != symmetry::general) add_mirror_images(result, head);
+  return result;
 }
 
 }  // namespace mezzo::io

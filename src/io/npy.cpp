@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <memory>
 #include <span>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include <mezzo/convert.hpp>
 
@@ -14,6 +16,7 @@
 #include "io/dense.hpp"
 #include "io/formats.hpp"
 #include "io/limits.hpp"
+#include "io/tensor_sets.hpp"
 
 namespace mezzo::io {
 namespace {
@@ -26,6 +29,44 @@ dims stored_shape(const npy_header& header) {
   if (!header.fortran_order) return view_shape(header.shape);
   return view_shape(std::vector(header.shape.rbegin(), header.shape.rend()));
 }
+
+/// The same for a slice of the tensor.
+std::optional<slice> stored_slice(const npy_header& header, std::optional<slice> part) {
+  if (!part) return part;
+  std::ignore = part->of(view_shape(header.shape));
+  if (header.fortran_order) part->axis = static_cast<int>(header.shape.size()) - 1 - part->axis;
+  return part;
+}
+
+/// Reads runs of bytes in ascending order, and passes over the rest.
+class run_reader {
+ public:
+  explicit run_reader(byte_source& source) : source_(source) {}
+
+  /// As far as it has got, which is short of what was asked if the source has ended.
+  [[nodiscard]] std::int64_t position() const { return position_; }
+
+  void read(std::span<std::byte> to) {
+    constexpr std::size_t between_reports = std::size_t{1} << 22;
+    while (const std::size_t count = source_.read(to.first(std::min(between_reports, to.size())))) {
+      position_ += static_cast<std::int64_t>(count);
+      to = to.subspan(count);
+    }
+  }
+
+  void skip_to(std::int64_t target) {
+    for (std::int64_t before = -1; position_ < target && position_ > before;) {
+      before = position_;
+      waste_.resize(std::min<std::size_t>(target - position_, input_file::block_size));
+      read(waste_);
+    }
+  }
+
+ private:
+  byte_source& source_;
+  std::int64_t position_ = 0;
+  std::vector<std::byte> waste_;
+};
 
 /// The file does not say which kind of long double it has. NumPy too takes it to be the host's.
 array from_long_doubles(const array& stored, const dims& shape) {
@@ -80,21 +121,24 @@ void check_npy_size(const npy_header& header, const tensor_info& info, std::int6
   }
 }
 
-shared_array read_npy_data(byte_source& source, const npy_header& header, const tensor_info& info) {
+shared_array read_npy_data(byte_source& source, const npy_header& header, const tensor_info& info,
+                           const std::optional<slice>& part) {
   check_npy_size(header, info, source.most_left(), false);
-  const dims shape = stored_shape(header);
-  array stored = checked_array(
-      info.dtype, info.extended ? dims{element_count(header.shape), widths_of(info)} : shape);
+  const std::optional<slice> kept = stored_slice(header, part);
+  const dims shape = kept ? kept->of(stored_shape(header)) : stored_shape(header);
+  const std::int64_t count = const_view(nullptr, info.dtype, shape).size();
+  array stored = checked_array(info.dtype, info.extended ? dims{count, widths_of(info)} : shape);
   const std::span bytes(static_cast<std::byte*>(stored.data()), stored.nbytes());
-  constexpr std::size_t between_reports = std::size_t{1} << 22;
-  std::size_t count = 0;
-  while (const std::size_t more =
-             source.read(bytes.subspan(count, std::min(between_reports, bytes.size() - count)))) {
-    count += more;
-  }
-  std::byte extra{};
-  count += source.read({&extra, 1});
-  check_npy_size(header, info, static_cast<std::int64_t>(count), true);
+  const std::int64_t item = size_of(info.dtype) * widths_of(info);
+  run_reader in(source);
+  std::int64_t filled = 0;
+  for_each_run_in(stored_shape(header), kept, [&](std::int64_t first, std::int64_t length) {
+    in.skip_to(first * item);
+    in.read(bytes.subspan(filled, length * item));
+    filled += length * item;
+  });
+  in.skip_to((element_count(header.shape) * item) + 1);
+  check_npy_size(header, info, in.position(), true);
 
   const std::int64_t size = size_of(part_type(info.dtype)) * widths_of(info);
   for (std::int64_t at = 0; header.descr.starts_with('>') && at < stored.nbytes(); at += size) {
@@ -104,20 +148,19 @@ shared_array read_npy_data(byte_source& source, const npy_header& header, const 
   return oriented(info.extended ? from_long_doubles(stored, shape) : std::move(stored), header);
 }
 
-tensor_set read_npy(input_file file, std::optional<dtype> raw_dtype) {
-  const npy_header header = read_npy_header(file);
-  const tensor_info info = describe(header, raw_dtype);
-  const auto load = [&] {
-    if (!file.is_plain() || info.extended || header.descr.starts_with('>')) {
-      return read_npy_data(file, header, info);
+tensor_set read_npy(const std::shared_ptr<input_file>& file, const read_options& options) {
+  const npy_header header = read_npy_header(*file);
+  const tensor_info info = describe(header, options.raw_dtype);
+  return streamed_tensor(info, options.share, [=](const std::optional<slice>& part) {
+    if (!file->is_plain() || info.extended || header.descr.starts_with('>')) {
+      return read_npy_data(*file, header, info, part);
     }
-    check_npy_size(header, info, file.most_left(), true);
-    const std::int64_t start = file.position();
-    return oriented(
-        map_array(*std::move(file).into_regular_file(), start, info.dtype, stored_shape(header)),
-        header);
-  };
-  return {{info}, [values = load()](std::size_t) { return values; }};
+    check_npy_size(header, info, file->most_left(), true);
+    const std::int64_t start = file->position();
+    return oriented(map_array(*std::move(*file).into_regular_file(), start, info.dtype,
+                              stored_shape(header), stored_slice(header, part)),
+                    header);
+  });
 }
 
 void write_npy(output_file& file, const tensor_info& info, const const_view& values) {

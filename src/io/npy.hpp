@@ -3,6 +3,7 @@
 
 #include <mezzo/io.hpp>
 
+#include "io/dense.hpp"
 #include "io/input_file.hpp"
 #include "io/npy_header.hpp"
 
@@ -12,7 +13,9 @@ namespace mezzo::io {
 void check_npy_size(const npy_header& header, const tensor_info& info, std::int64_t available,
                     bool exact);
 
-/// Reads from the end of the header to the end of the source.
-shared_array read_npy_data(byte_source& source, const npy_header& header, const tensor_info& info);
+/// Reads from the end of the header to the end of the source, where any checksum is, and keeps
+/// the slice if there is one.
+shared_array read_npy_data(byte_source& source, const npy_header& header, const tensor_info& info,
+                           const std::optional<slice>& part);
 
 }  // namespace mezzo::io

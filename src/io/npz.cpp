@@ -159,11 +159,11 @@ npz_content read_npz(const regular_file& file, std::optional<dtype> raw_dtype) {
       format && find_tensor(content.arrays, "shape") && find_tensor(content.arrays, "data")) {
     content.sparse_format = read_format(*zip, indices[*format]);
   }
-  content.arrays.load = [=](std::size_t position) {
+  load_with(content.arrays, [=](std::size_t position, const std::optional<slice>& part) {
     member source(*zip, indices.at(position));
     const auto [header, info] = open_array(source, raw_dtype);
-    return read_npy_data(source, header, info);
-  };
+    return read_npy_data(source, header, info, part);
+  });
   return content;
 }
 

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -65,13 +67,15 @@ bool is_named(const fs::path& path, std::string_view extension) {
 }
 
 /// Comments may come before a banner. Without one, the text can only be an edge list.
-file_content read_text(io::input_file& file, const fs::path& path) {
+file_content read_text(const std::shared_ptr<io::input_file>& held, const fs::path& path,
+                       file_share share) {
+  io::input_file& file = *held;
   file.skip("\xef\xbb\xbf");
   io::graph_size graph;
   while (const auto text = file.next_line()) {
     const io::text_line line(*text, file.line_number(), {});
     if (line.words().empty()) continue;
-    if (io::is_matrix_market_banner(line)) return io::read_matrix_market(file, line);
+    if (io::is_matrix_market_banner(line)) return io::read_matrix_market(held, line, share);
     const std::string_view first = line.words()[0];
     if (io::resembles_matrix_market_banner(line)) {
       line.refuse("expected %%MatrixMarket but found ", io::excerpt(*text));
@@ -86,10 +90,10 @@ file_content read_text(io::input_file& file, const fs::path& path) {
                   "found ", io::excerpt(*text), "; if it is an edge list, give it another name");
     }
     file.unread_line();
-    return io::read_edge_list(file, graph);
+    return io::read_edge_list(file, graph, share);
   }
   if (graph.edges != 0) core::fail("the file has only blank lines and comments");
-  return io::with_room({graph.nodes, graph.nodes}, 0, dtype::boolean);
+  return io::with_room({graph.nodes, graph.nodes}, 0, dtype::boolean, share);
 }
 
 tensor_set pick(const tensor_set& set, const std::string& name) {
@@ -97,9 +101,10 @@ tensor_set pick(const tensor_set& set, const std::string& name) {
   if (!position) {
     core::fail("it has no tensor ", io::excerpt(name), "; it has ", io::list_names(set));
   }
-  tensor_set one{{set.tensors[*position]},
-                 [load = set.load, at = *position](std::size_t) { return load(at); },
-                 set.metadata};
+  tensor_set one{{set.tensors[*position]}, nullptr, set.metadata};
+  io::load_with(one, [load = io::loader_of(set), at = *position](std::size_t, const auto& part) {
+    return load(at, part);
+  });
   if (io::has_sparse_layout(set)) one.metadata.clear();
   return one;
 }
@@ -123,7 +128,15 @@ void list_left_out(const tensor_set& set, const read_options& options) {
 }
 
 file_content read_any(const fs::path& path, const read_options& options) {
-  io::input_file file(path, options.progress);
+  const file_share share = options.share;
+  if (share.index < 0 || share.index >= share.count) {
+    core::fail("there is no share ", share.index, " of ", share.count, ", counted from 0");
+  }
+  if (std::error_code absent; share.count > 1 && fs::is_other(path, absent)) {
+    core::fail("it is a pipe or a device, which ", share.count, " readers cannot each read");
+  }
+  const auto held = std::make_shared<io::input_file>(path, options.progress);
+  io::input_file& file = *held;
   const std::string_view head = file.peek(512);
   if (head.empty()) core::fail("the file is empty");
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) {
@@ -131,7 +144,7 @@ file_content read_any(const fs::path& path, const read_options& options) {
     if (options.name) return pick(content.arrays, *options.name);
     if (!content.sparse_format) return std::move(content.arrays);
     list_left_out(content.arrays, options);
-    return io::read_scipy_sparse(content.arrays, *content.sparse_format);
+    return io::read_scipy_sparse(content.arrays, *content.sparse_format, share);
   }
   // The format has no magic string, but the top byte of a length is zero and JSON follows it.
   const bool is_npy = head.starts_with(io::npy_magic);
@@ -142,14 +155,15 @@ file_content read_any(const fs::path& path, const read_options& options) {
     if (options.name) return pick(set, *options.name);
     if (!io::has_sparse_layout(set)) return set;
     list_left_out(set, options);
-    return io::read_sparse_layout(set);
+    return io::read_sparse_layout(set, share);
   }
   if (options.name) {
     core::fail("it has no tensor ", io::excerpt(*options.name),
                "; only .npz and safetensors files have names");
   }
-  if (is_npy) return io::read_npy(std::move(file), options.raw_dtype);
-  return read_text(file, path);
+  file_content content = is_npy ? io::read_npy(held, options) : read_text(held, path, share);
+  file.forget_progress();  // The file may outlive this call.
+  return content;
 }
 
 }  // namespace
@@ -163,12 +177,16 @@ file_content read(const fs::path& path, const read_options& options) {
       sources.push_back(
           core::concat(path.native(), each.name.empty() ? "" : ":", printable(each.name)));
     }
-    set->load = [load = std::move(set->load), names = std::move(sources)](std::size_t position) {
+    io::load_with(*set, [load = io::loader_of(*set), names = std::move(sources),
+                         tensors = set->tensors](std::size_t position, const auto& part) {
       if (position >= names.size()) {
         core::fail("load: the position is ", position, " but there are ", names.size(), " tensors");
       }
-      return io::blaming(names[position], [&] { return load(position); });
-    };
+      if (part && tensors[position].shape.size() > dims::max_rank) {
+        core::fail(names[position], ": it has over ", dims::max_rank, " axes, too many to slice");
+      }
+      return io::blaming(names[position], [&] { return load(position, part); });
+    });
   }
   return content;
 }

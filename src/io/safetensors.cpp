@@ -161,11 +161,13 @@ tensor_set read_safetensors(const std::shared_ptr<const regular_file>& file) {
   tensor_set set{{}, nullptr, std::move(header.metadata)};
   for (const placed_tensor& each : tensors) set.tensors.push_back(each.info);
   check_names_differ(set.tensors);
-  set.load = [file, start, places = std::move(tensors)](std::size_t position) {
+  load_with(set, [file, start, places = std::move(tensors)](std::size_t position,
+                                                            const std::optional<slice>& part) {
     const placed_tensor& tensor = places.at(position);
     if (!tensor.info.fault.empty()) core::fail<error_kind::type>(tensor.info.fault);
-    return map_array(*file, start + tensor.begin, tensor.info.dtype, view_shape(tensor.info.shape));
-  };
+    return map_array(*file, start + tensor.begin, tensor.info.dtype, view_shape(tensor.info.shape),
+                     part);
+  });
   return set;
 }
 

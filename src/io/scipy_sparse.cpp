@@ -16,9 +16,15 @@
 namespace mezzo::io {
 namespace {
 
+struct data_share {
+  array own;
+  dims whole;
+  index_range kept;
+};
+
 class saved_matrix {
  public:
-  explicit saved_matrix(const tensor_set& arrays) : arrays_(arrays) {
+  saved_matrix(const tensor_set& arrays, file_share share) : arrays_(arrays), share_(share) {
     const array sizes = checked_integers("'shape'", load_member(arrays, "shape"));
     if (sizes.size() < 1 || sizes.size() > 2) {
       core::fail("it is a sparse array of ", sizes.size(), " axes, not a matrix or a vector");
@@ -28,27 +34,30 @@ class saved_matrix {
               is_vector_ ? 1 : sizes.elements<std::int64_t>()[1]};
     const std::optional<std::size_t> data = find_tensor(arrays, "data");
     const tensor_info& info = arrays.tensors[data.value_or(0)];
-    check_sparse_size(shape_, static_cast<double>(element_count(info.shape)), info.dtype);
+    check_sparse_size(shape_, static_cast<double>(element_count(info.shape)) / share.count,
+                      info.dtype, share);
   }
 
   [[nodiscard]] coo_matrix from_compressed(bool by_rows) const {
-    array values = data(1);
+    data_share values = data(1);
     // A vector is saved as one row, and read as one column.
     const int major = by_rows && !is_vector_ ? 0 : 1;
-    std::array indices{lines(shape_[major], values.size()),
-                       index_vector("indices", values.size(), shape_[1 - major])};
-    return {shape_, std::move(values), std::move(indices[major]), std::move(indices[1 - major])};
+    std::array indices{lines(shape_[major], values),
+                       index_vector("indices", values, shape_[1 - major])};
+    return {shape_, std::move(values.own), std::move(indices[major]),
+            std::move(indices[1 - major])};
   }
 
   [[nodiscard]] coo_matrix from_coordinates() const {
-    array values = data(1);
-    const std::int64_t count = values.size();
+    data_share values = data(1);
+    const std::int64_t count = values.kept.count;
     if (!find_tensor(arrays_, "coords")) {
-      return {shape_, std::move(values), index_vector("row", count, shape_[0]),
-              index_vector("col", count, shape_[1])};
+      return {shape_, std::move(values.own), index_vector("row", values, shape_[0]),
+              index_vector("col", values, shape_[1])};
     }
-    const array coordinates = load_member(arrays_, "coords").take();
-    check_shape("coords", coordinates.shape(), {is_vector_ ? 1 : 2, count});
+    member_share saved = load_share(arrays_, "coords", share_, 1);
+    check_shape("coords", saved.whole, {is_vector_ ? 1 : 2, values.whole[0]});
+    const array coordinates = std::move(saved.values).take();
     const auto along = [&](int axis) {
       static constexpr std::int64_t zero = 0;
       const std::int64_t offset = axis * count * size_of(coordinates.dtype());
@@ -57,21 +66,22 @@ class saved_matrix {
               ? const_view(&zero, {count}, {0})
               : const_view(static_cast<const std::byte*>(coordinates.data()) + offset,
                            coordinates.dtype(), {count});
-      return checked_indices("'coords'", numbers, shape_[axis]);
+      return checked_indices("'coords'", numbers, shape_[axis], values.kept.first);
     };
-    return {shape_, std::move(values), along(0), along(1)};
+    return {shape_, std::move(values.own), along(0), along(1)};
   }
 
   [[nodiscard]] coo_matrix from_blocks() const {
-    const array blocks = data(3);
+    const data_share values = data(3);
+    const array& blocks = values.own;
     const auto [count, height, width] =
         std::array{blocks.shape()[0], blocks.shape()[1], blocks.shape()[2]};
     if (height == 0 || width == 0 || shape_[0] % height != 0 || shape_[1] % width != 0) {
       core::fail("blocks of ", dims{height, width}, " cannot make a ", shape_, " matrix");
     }
-    const array block_rows = lines(shape_[0] / height, count);
-    const array block_columns = index_vector("indices", count, shape_[1] / width);
-    coo_matrix result = with_room(shape_, blocks.size(), blocks.dtype());
+    const array block_rows = lines(shape_[0] / height, values);
+    const array block_columns = index_vector("indices", values, shape_[1] / width);
+    coo_matrix result = with_room(shape_, blocks.size(), blocks.dtype(), share_);
     convert(blocks, view(result.values.data(), blocks.dtype(), blocks.shape()));
     auto row = indices_of(result.row_indices).begin();
     auto column = indices_of(result.column_indices).begin();
@@ -89,7 +99,8 @@ class saved_matrix {
   /// Element (k, j) of the data lies in column j of diagonal k. Like SciPy, this takes zeros for
   /// padding.
   [[nodiscard]] coo_matrix from_diagonals() const {
-    const array diagonals = data(2);
+    const data_share values = data(2, 1);
+    const array& diagonals = values.own;
     const array offset_array = checked_integers("'offsets'", load_member(arrays_, "offsets"));
     check_shape("offsets", offset_array.shape(), {diagonals.shape()[0]});
     const auto offsets = offset_array.elements<std::int64_t>();
@@ -97,7 +108,7 @@ class saved_matrix {
     std::vector<std::int64_t> positions;
     detail::for_each_batch<std::complex<double>>(diagonals, [&](auto batch, std::int64_t at) {
       for (const std::complex<double> value : batch) {
-        const std::int64_t column = at % length;
+        const std::int64_t column = values.kept.first + (at % length);
         const std::int64_t offset = offsets[at / length];
         if (value != 0.0 && column < shape_[1] && offset <= column && offset > column - shape_[0]) {
           positions.push_back(at);
@@ -109,7 +120,7 @@ class saved_matrix {
                       index_array(shape_[0], std::ssize(positions)),
                       index_array(shape_[1], std::ssize(positions))};
     for (std::size_t e = 0; e < positions.size(); ++e) {
-      const std::int64_t column = positions[e] % length;
+      const std::int64_t column = values.kept.first + (positions[e] % length);
       indices_of(result.row_indices)[e] = column - offsets[positions[e] / length];
       indices_of(result.column_indices)[e] = column;
     }
@@ -121,35 +132,36 @@ class saved_matrix {
     if (shape != wanted) core::fail("'", name, "' is ", shape, " but 'data' needs ", wanted);
   }
 
-  [[nodiscard]] array data(int rank) const {
-    array values = load_member(arrays_, "data").take();
-    if (values.rank() != rank) {
-      core::fail("'data' is ", values.shape(), " but must have ", rank,
-                 rank > 1 ? " axes" : " axis");
+  [[nodiscard]] data_share data(int rank, int shared_axis = 0) const {
+    member_share saved = load_share(arrays_, "data", share_, shared_axis);
+    if (saved.whole.size() != rank) {
+      core::fail("'data' is ", saved.whole, " but must have ", rank, rank > 1 ? " axes" : " axis");
     }
-    return values;
+    return {std::move(saved.values).take(), saved.whole, saved.kept};
   }
 
-  [[nodiscard]] array lines(std::int64_t count, std::int64_t entries) const {
-    return expanded_offsets("'indptr'", load_member(arrays_, "indptr"), count, entries);
+  [[nodiscard]] array lines(std::int64_t count, const data_share& values) const {
+    return expanded_offsets("'indptr'", load_member(arrays_, "indptr"), count, values.whole[0],
+                            values.kept);
   }
 
-  [[nodiscard]] array index_vector(std::string_view name, std::int64_t count,
+  [[nodiscard]] array index_vector(std::string_view name, const data_share& values,
                                    std::int64_t limit) const {
-    const shared_array numbers = load_member(arrays_, name);
-    check_shape(name, numbers.view().shape(), {count});
-    return checked_indices(excerpt(name), numbers, limit);
+    const member_share numbers = load_share(arrays_, name, share_, 0);
+    check_shape(name, numbers.whole, {values.whole[0]});
+    return checked_indices(excerpt(name), numbers.values, limit, values.kept.first);
   }
 
   const tensor_set& arrays_;
+  file_share share_;
   dims shape_;
   bool is_vector_;
 };
 
 }  // namespace
 
-coo_matrix read_scipy_sparse(const tensor_set& arrays, std::string_view format) {
-  const saved_matrix saved(arrays);
+coo_matrix read_scipy_sparse(const tensor_set& arrays, std::string_view format, file_share share) {
+  const saved_matrix saved(arrays, share);
   if (format == "csr" || format == "csc") return saved.from_compressed(format == "csr");
   if (format == "coo") return saved.from_coordinates();
   if (format == "bsr") return saved.from_blocks();

@@ -40,8 +40,7 @@ std::int64_t number_under(const tensor_set& set, const std::string& key) {
 }
 
 /// Complex values are saved as pairs of their parts, since the format names only one complex type.
-array read_values(const tensor_set& set) {
-  shared_array saved = load_member(set, "values");
+array joined_parts(shared_array saved) {
   const const_view& parts = saved.view();
   if (parts.rank() == 1) return std::move(saved).take();
   const dtype type = complex_type(parts.dtype());
@@ -50,6 +49,21 @@ array read_values(const tensor_set& set) {
                ", but must be a vector, or the two parts of each complex number");
   }
   return shared_array(const_view(parts.data(), type, {parts.shape()[0]}), nullptr).take();
+}
+
+coo_matrix read_entries(const tensor_set& set, const dims& shape, file_share share) {
+  member_share saved = load_share(set, "values", share, 0);
+  array values = joined_parts(std::move(saved.values));
+  const std::int64_t entries = saved.whole[0];
+  const member_share columns = load_share(set, "column_indices", share, 0);
+  if (columns.whole != dims{entries}) {
+    core::fail("there are ", entries, " values but ", columns.whole, " column indices");
+  }
+  check_sparse_size(shape, static_cast<double>(values.size()), values.dtype(), share);
+  return {shape, std::move(values),
+          expanded_offsets("the row offsets", load_member(set, "row_offsets"), shape[0], entries,
+                           saved.kept),
+          checked_indices("the column indices", columns.values, shape[1], saved.kept.first)};
 }
 
 array read_scales(const tensor_set& set, std::string_view name, std::int64_t count) {
@@ -112,16 +126,15 @@ void write_arrays(output_file& file, const csr_view& matrix,
 
 bool has_sparse_layout(const tensor_set& set) { return set.metadata.contains(version_key); }
 
-file_content read_sparse_layout(const tensor_set& set) {
+file_content read_sparse_layout(const tensor_set& set, file_share share) {
   if (const std::int64_t found = number_under(set, version_key); found != version) {
     core::fail("it has version ", found, " of Mezzo's sparse layout, but this Mezzo reads only ",
                "version ", version, found > version ? "; a newer Mezzo wrote it" : "");
   }
   const dims shape{number_under(set, "mezzo.sparse.rows"),
                    number_under(set, "mezzo.sparse.columns")};
-  check_sparse_size(shape, 0, dtype::f64);
-  coo_matrix matrix = to_coo({shape, read_values(set), load_member(set, "column_indices").take(),
-                              load_member(set, "row_offsets").take()});
+  check_sparse_size(shape, 0, dtype::f64, share);
+  coo_matrix matrix = read_entries(set, shape, share);
   if (!find_tensor(set, "row_exponents") && !find_tensor(set, "column_exponents")) return matrix;
 
   const dtype stored = matrix.values.dtype();

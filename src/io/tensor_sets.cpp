@@ -1,11 +1,43 @@
 #include "io/tensor_sets.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <unordered_set>
 
+#include "io/limits.hpp"
 #include "io/printable.hpp"
 
 namespace mezzo::io {
+
+void load_with(tensor_set& set, const loader& load) {
+  const auto shared = std::make_shared<loader>(load);
+  set.load = [shared](std::size_t position) { return (*shared)(position, std::nullopt); };
+  set.load_slice = [shared](std::size_t position, int axis, index_range kept) {
+    return (*shared)(position, slice{axis, kept});
+  };
+}
+
+loader loader_of(const tensor_set& set) {
+  return [whole = set.load, some = set.load_slice](std::size_t position, const auto& part) {
+    return part ? some(position, part->axis, part->kept) : whole(position);
+  };
+}
+
+tensor_set streamed_tensor(const tensor_info& info, file_share share,
+                           const std::function<shared_array(const std::optional<slice>&)>& load) {
+  tensor_set set{{info}, nullptr};
+  if (share.count == 1) {
+    load_with(set, [whole = load(std::nullopt)](std::size_t, const std::optional<slice>& part) {
+      return part ? slice_of(whole, *part) : whole;
+    });
+    return set;
+  }
+  load_with(set, [once = load](std::size_t, const std::optional<slice>& part) mutable {
+    if (!once) core::fail("it is read in shares, so it can be loaded only once");
+    return std::exchange(once, nullptr)(part);
+  });
+  return set;
+}
 
 tensor_set one_tensor(shared_array values) { return named_tensors({{"", std::move(values)}}); }
 
@@ -29,6 +61,23 @@ shared_array load_member(const tensor_set& set, std::string_view name) {
   const std::optional<std::size_t> position = find_tensor(set, name);
   if (!position) core::fail("it is a sparse matrix but has no array '", name, "'");
   return blaming(excerpt(name), [&] { return set.load(*position); });
+}
+
+member_share load_share(const tensor_set& set, std::string_view name, file_share share, int axis) {
+  const std::size_t position = find_tensor(set, name).value_or(set.tensors.size());
+  if (share.count == 1 || position == set.tensors.size() ||
+      std::cmp_less_equal(set.tensors[position].shape.size(), axis)) {
+    shared_array all = load_member(set, name);
+    const dims shape = all.view().shape();
+    return {std::move(all), shape, {0, axis < shape.size() ? shape[axis] : 0}};
+  }
+  const dims whole = view_shape(set.tensors[position].shape);
+  const auto cut = [&](int part) {
+    return (whole[axis] / share.count * part) + (whole[axis] % share.count * part / share.count);
+  };
+  const index_range kept{cut(share.index), cut(share.index + 1) - cut(share.index)};
+  return {blaming(excerpt(name), [&] { return set.load_slice(position, axis, kept); }), whole,
+          kept};
 }
 
 std::string list_names(const tensor_set& set) {

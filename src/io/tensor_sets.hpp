@@ -11,6 +11,7 @@
 #include <mezzo/io.hpp>
 
 #include "core/fail.hpp"
+#include "io/dense.hpp"
 
 namespace mezzo::io {
 
@@ -26,6 +27,17 @@ auto blaming(std::string_view source, const Step& step) {
   }
 }
 
+/// Takes a tensor's position, and a slice or nothing.
+using loader = std::function<shared_array(std::size_t, const std::optional<slice>&)>;
+
+void load_with(tensor_set& set, const loader& load);
+loader loader_of(const tensor_set& set);
+
+/// One tensor of a file that is read in order, and so can be loaded once. A lone reader does that
+/// now, and keeps it.
+tensor_set streamed_tensor(const tensor_info& info, file_share share,
+                           const std::function<shared_array(const std::optional<slice>&)>& load);
+
 /// Sets of arrays that are already loaded.
 tensor_set one_tensor(shared_array values);
 tensor_set named_tensors(std::vector<std::pair<std::string, shared_array>> members);
@@ -35,6 +47,14 @@ std::optional<std::size_t> find_tensor(const tensor_set& set, std::string_view n
 
 /// Loads one of the arrays that a sparse matrix is made of.
 shared_array load_member(const tensor_set& set, std::string_view name);
+
+/// A reader's share of one, along an axis. One that lacks the axis is loaded whole.
+struct member_share {
+  shared_array values;
+  dims whole;
+  index_range kept;
+};
+member_share load_share(const tensor_set& set, std::string_view name, file_share share, int axis);
 
 /// The first few names, for a message.
 std::string list_names(const tensor_set& set);

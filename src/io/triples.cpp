@@ -28,13 +28,14 @@ void check_integer_vector(std::string_view what, const const_view& numbers) {
 /// Calls `take(position, index)` for each of some indices, once it is known to be below `limit`.
 template <class Take>
 void for_each_index(std::string_view what, const const_view& numbers, std::int64_t limit,
-                    const Take& take) {
+                    const Take& take, std::int64_t first = 0) {
   check_integer_vector(what, numbers);
   // A double holds every index exactly, and every other integer nearly enough to refuse it.
   detail::for_each_batch<double>(numbers, [&](std::span<const double> batch, std::int64_t at) {
     for (const double index : batch) {
       if (index < 0 || index >= static_cast<double>(limit)) {
-        core::fail(what, " must be from 0 to ", limit - 1, ", but number ", at, " is ", index);
+        core::fail(what, " must be from 0 to ", limit - 1, ", but number ", first + at, " is ",
+                   index);
       }
       take(at++, static_cast<std::uint32_t>(index));
     }
@@ -157,17 +158,19 @@ std::span<const std::uint32_t> io::indices_of(const array& indices) {
           static_cast<std::size_t>(indices.size())};
 }
 
-coo_matrix io::with_room(const dims& shape, std::int64_t entries, dtype type) {
-  check_sparse_size(shape, static_cast<double>(entries), type);
+coo_matrix io::with_room(const dims& shape, std::int64_t entries, dtype type, file_share share) {
+  check_sparse_size(shape, static_cast<double>(entries), type, share);
   return {shape, array(type, {entries}), index_array(shape[0], entries),
           index_array(shape[1], entries)};
 }
 
-array io::checked_indices(std::string_view what, const const_view& numbers, std::int64_t limit) {
+array io::checked_indices(std::string_view what, const const_view& numbers, std::int64_t limit,
+                          std::int64_t first) {
   array result = index_array(limit, numbers.size());
   const std::span<std::uint32_t> indices = indices_of(result);
-  for_each_index(what, numbers, limit,
-                 [&](std::int64_t at, std::uint32_t index) { indices[at] = index; });
+  for_each_index(
+      what, numbers, limit, [&](std::int64_t at, std::uint32_t index) { indices[at] = index; },
+      first);
   return result;
 }
 
@@ -179,7 +182,7 @@ array io::checked_integers(std::string_view what, const const_view& numbers) {
 }
 
 array io::expanded_offsets(std::string_view what, const const_view& offsets, std::int64_t lines,
-                           std::int64_t entries) {
+                           std::int64_t entries, index_range kept) {
   const array wide = checked_integers(what, offsets);
   const auto starts = wide.elements<std::int64_t>();
   if (wide.size() != lines + 1) {
@@ -188,10 +191,13 @@ array io::expanded_offsets(std::string_view what, const const_view& offsets, std
   if (starts.front() != 0 || starts.back() != entries || !std::ranges::is_sorted(starts)) {
     core::fail(what, " must rise from 0 to ", entries, " and never fall");
   }
-  array result = index_array(lines, entries);
-  const auto first = indices_of(result).begin();
+  array result = index_array(lines, kept.count);
+  const auto start_of = [&](std::int64_t line) {
+    return indices_of(result).begin() +
+           std::clamp<std::int64_t>(starts[line] - kept.first, 0, kept.count);
+  };
   for (std::int64_t line = 0; line < lines; ++line) {
-    std::fill(first + starts[line], first + starts[line + 1], static_cast<std::uint32_t>(line));
+    std::fill(start_of(line), start_of(line + 1), static_cast<std::uint32_t>(line));
   }
   return result;
 }
@@ -254,7 +260,8 @@ coo_matrix to_coo(csr_matrix matrix) {
   const std::int64_t entries = matrix.values.size();
   check_lengths({matrix.shape, matrix.values, matrix.column_indices, matrix.column_indices});
   return {matrix.shape, std::move(matrix.values),
-          io::expanded_offsets("the row offsets", matrix.row_offsets, matrix.shape[0], entries),
+          io::expanded_offsets("the row offsets", matrix.row_offsets, matrix.shape[0], entries,
+                               {0, entries}),
           io::checked_indices("the column indices", matrix.column_indices, matrix.shape[1])};
 }
 

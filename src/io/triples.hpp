@@ -17,18 +17,20 @@ std::span<std::uint32_t> indices_of(array& indices);
 std::span<const std::uint32_t> indices_of(const array& indices);
 
 /// Uninitialised triples.
-coo_matrix with_room(const dims& shape, std::int64_t entries, dtype type);
+coo_matrix with_room(const dims& shape, std::int64_t entries, dtype type, file_share share = {});
 
 /// A vector of integers as an index array. Throws, naming `what`, unless each is below `limit`.
-array checked_indices(std::string_view what, const const_view& numbers, std::int64_t limit);
+/// Errors count the numbers from `first`.
+array checked_indices(std::string_view what, const const_view& numbers, std::int64_t limit,
+                      std::int64_t first = 0);
 
 /// A vector of integers as i64.
 array checked_integers(std::string_view what, const const_view& numbers);
 
-/// For each entry of a compressed matrix, the row or column that holds it. Throws, naming `what`,
-/// unless there are `lines` + 1 offsets that rise from 0 to `entries`.
+/// For each `kept` entry of a compressed matrix, the row or column that holds it. Throws, naming
+/// `what`, unless there are `lines` + 1 offsets that rise from 0 to `entries`.
 array expanded_offsets(std::string_view what, const const_view& offsets, std::int64_t lines,
-                       std::int64_t entries);
+                       std::int64_t entries, index_range kept);
 
 /// Checks that triples agree in length, and that their indices are inside their shape.
 void check_triples(const coo_view& triples);

@@ -17,6 +17,7 @@ void follow_memory(X& x, core::matrix& y) {
 
 void run_update(const session& on, const char* name, core::update_problem problem) {
   auto& [x, y, by] = problem;
+  if (x.columns == 0) x.conjugate = false;  // The zeros that stand in for it are all positive.
   follow_memory(x, y);
   const bool wide = has_doubles(by.type);
   const walk over(on.device(), y, on.device().lanes(wide));

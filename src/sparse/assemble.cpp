@@ -10,6 +10,7 @@
 
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
+#include "sparse/blocks.hpp"
 #include "sparse/numbers.hpp"
 
 namespace mezzo::sparse {
@@ -80,7 +81,7 @@ void read_offsets(const const_view& offsets, std::int64_t entries, csr& matrix) 
 /// One part of the sum of an element's duplicates. The caller's parts have the type From.
 template <class From>
 exact_for<From> sum_of(std::span<const entry> duplicates, const core::const_matrix& values,
-                       int part, std::int64_t row) {
+                       int part, std::int64_t row, const row_block* blocks) {
   exact_for<From> sum = read_part<From>(values, duplicates[0].source, part);
   bool finite = std::isfinite(sum);
   for (const entry& each : duplicates.subspan(1)) {
@@ -89,8 +90,9 @@ exact_for<From> sum_of(std::span<const entry> duplicates, const core::const_matr
     sum += more;
   }
   if (finite && !std::isfinite(sum)) {
-    core::fail("sparse_matrix: the sum of the duplicates at row ", row, ", column ",
-               duplicates[0].column, " (counted from 0) is too large for f64");
+    core::fail("sparse_matrix: the sum of the duplicates at ",
+               place_in(blocks, row, duplicates[0].column),
+               " (counted from 0) is too large for f64");
   }
   return sum;
 }
@@ -99,7 +101,7 @@ exact_for<From> sum_of(std::span<const entry> duplicates, const core::const_matr
 /// to where the rows lie once duplicates are merged.
 template <class From>
 void merge_rows(const core::buffer<entry>& entries, const core::const_matrix& values, dtype type,
-                assembly& result) {
+                const row_block* blocks, assembly& result) {
   csr& matrix = result.matrix;
   const int parts = is_complex(values.type) ? 2 : 1;
   const bool rounded_again = part_type(type) != dtype::f64;
@@ -111,7 +113,7 @@ void merge_rows(const core::buffer<entry>& entries, const core::const_matrix& va
       while (e < end && entries[e].column == first->column) ++e;
       matrix.column_indices[kept] = first->column;
       for (int part = 0; part < parts; ++part) {
-        const auto sum = sum_of<From>({first, entries.data() + e}, values, part, row);
+        const auto sum = sum_of<From>({first, entries.data() + e}, values, part, row, blocks);
         result.sums[(kept * parts) + part] =
             rounded_again ? shorten(sum) : static_cast<double>(sum);
       }
@@ -120,7 +122,8 @@ void merge_rows(const core::buffer<entry>& entries, const core::const_matrix& va
   }
 }
 
-assembly finish(core::buffer<entry> entries, const const_view& values, dtype type, csr matrix) {
+assembly finish(core::buffer<entry> entries, const const_view& values, dtype type,
+                const row_block* blocks, csr matrix) {
   for (std::int64_t row = 0; row < matrix.rows; ++row) {
     entry* first = entries.data() + matrix.row_offsets[row];
     entry* last = first + matrix.row_length(row);
@@ -130,7 +133,7 @@ assembly finish(core::buffer<entry> entries, const const_view& values, dtype typ
   assembly result{std::move(matrix), core::buffer<double>(entries.size() * (complex ? 2 : 1)), {}};
   const core::default_float_mode mode;
   visit(values.dtype(), [&]<class From>(std::type_identity<From>) {
-    merge_rows<part_of<From>>(entries, core::as_matrix(values), type, result);
+    merge_rows<part_of<From>>(entries, core::as_matrix(values), type, blocks, result);
   });
   result.values =
       core::const_matrix::dense(reinterpret_cast<const std::byte*>(result.sums.data()),
@@ -140,17 +143,17 @@ assembly finish(core::buffer<entry> entries, const const_view& values, dtype typ
 
 }  // namespace
 
-assembly assemble(const csr_view& input, dtype type) {
+assembly assemble(const csr_view& input, dtype type, const row_block* blocks) {
   const std::int64_t count = input.values.size();
   csr matrix = csr::with_room(input.shape[0], input.shape[1], count);
   read_offsets(input.row_offsets, count, matrix);
   matrix.column_indices = read_indices(input.column_indices, "column", matrix.columns);
   core::buffer<entry> entries(count);
   for (std::int64_t e = 0; e < count; ++e) entries[e] = {matrix.column_indices[e], e};
-  return finish(std::move(entries), input.values, type, std::move(matrix));
+  return finish(std::move(entries), input.values, type, blocks, std::move(matrix));
 }
 
-assembly assemble(const coo_view& input, dtype type) {
+assembly assemble(const coo_view& input, dtype type, const row_block* blocks) {
   const std::int64_t count = input.values.size();
   const core::buffer<index> rows = read_indices(input.row_indices, "row", input.shape[0]);
   csr matrix = csr::with_room(input.shape[0], input.shape[1], count);
@@ -162,7 +165,7 @@ assembly assemble(const coo_view& input, dtype type) {
   core::buffer<entry> entries(count);
   for (std::int64_t e = count; e-- > 0;)
     entries[--offsets[rows[e]]] = {matrix.column_indices[e], e};
-  return finish(std::move(entries), input.values, type, std::move(matrix));
+  return finish(std::move(entries), input.values, type, blocks, std::move(matrix));
 }
 
 }  // namespace mezzo::sparse

@@ -17,7 +17,7 @@ struct assembly {
 
 /// The arrays' ranks, lengths and types are already checked. These check what the arrays hold,
 /// sort each row, and sum duplicates, so that each sum can be rounded once to `type`.
-assembly assemble(const csr_view& input, dtype type);
-assembly assemble(const coo_view& input, dtype type);
+assembly assemble(const csr_view& input, dtype type, const row_block* blocks);
+assembly assemble(const coo_view& input, dtype type, const row_block* blocks);
 
 }  // namespace mezzo::sparse

@@ -2,8 +2,11 @@
 #include "sparse/damage.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
+
+#include "sparse/blocks.hpp"
 
 namespace mezzo::sparse {
 namespace {
@@ -25,12 +28,18 @@ witnesses find_witnesses(const plan& planned) {
 
 class ledger {
  public:
-  ledger(const plan& planned, const numbers& values, double share)
+  ledger(const plan& planned, const numbers& values, double share, const row_block* blocks)
       : planned_(planned),
         values_(values),
         share_(share),
+        blocks_(blocks),
         owes_(planned.columns),
-        column_debts_(planned.columns) {}
+        worst_(planned.columns),
+        debts_(planned.columns),
+        paid_(planned.columns) {
+    if (blocks == nullptr) return;
+    for (auto* each : {&worst_, &debts_, &paid_}) std::ranges::fill(*each, 0);
+  }
 
   /// Takes all the losses in one block.
   void charge(const block& part, std::span<const loss> losses) {
@@ -56,22 +65,41 @@ class ledger {
     });
   }
 
+  /// Turns the columns' charges into debts.
+  void bill_columns() {
+    if (blocks_ != nullptr) {
+      blocks_->combine(worst_, row_block::combination::max);
+      for (index column = 0; column < planned_.columns; ++column) {
+        if (worst_[column] > 0) open_account(column, worst_[column]);
+      }
+    }
+    for (const auto& [column, excess] : charges_) {
+      debts_[column] += std::ceil(in_units(excess, column));
+    }
+    if (blocks_ != nullptr) blocks_->combine(debts_, row_block::combination::sum);
+  }
+
   /// Clears the debts that two entries can pay in full.
   void consult(const witnesses& known) {
     for (const index column : debtor_list_) {
-      double paid = 0;
-      for (const std::uint32_t position : known[column])
-        paid += position == nobody ? 0 : payment(position);
-      if (paid >= column_debts_[column]) settle(column);
+      for (const std::uint32_t position : known[column]) {
+        if (position != nobody && owes_[column] != 0) pay(column, position);
+      }
+      if (owes_[column] != 0) paid_[column] = 0;  // The full pass will meet them again.
     }
   }
 
+  /// Of those that this block owns.
   std::int64_t unpaid_columns() {
     for (const block& part : planned_.blocks) {
       if (debtors_ == 0) break;
       pay_columns(part);
     }
-    return debtors_;
+    if (blocks_ == nullptr) return debtors_;
+    blocks_->combine(paid_, row_block::combination::sum);
+    return std::ranges::count_if(debtor_list_, [&](index column) {
+      return paid_[column] < debts_[column] && blocks_->owns(column);
+    });
   }
 
  private:
@@ -87,16 +115,27 @@ class ledger {
     row_debts_.back().debt += excess;
   }
 
-  void charge_column(index column, double excess) {
+  void open_account(index column, double excess) {
     if (std::exchange(owes_[column], 1) == 0) {
-      column_debts_[column] = 0;
+      worst_[column] = debts_[column] = paid_[column] = 0;
       debtor_list_.push_back(column);
       ++debtors_;
     }
-    column_debts_[column] += excess;
+    worst_[column] = std::max(worst_[column], excess);
   }
 
-  void settle(index column) {
+  void charge_column(index column, double excess) {
+    open_account(column, excess);
+    charges_.emplace_back(column, excess);
+  }
+
+  [[nodiscard]] double in_units(double amount, index column) const {
+    return amount / worst_[column] * (1 << unit_bits);
+  }
+
+  void pay(index column, std::int64_t position) {
+    paid_[column] += std::floor(in_units(payment(position), column));
+    if (paid_[column] < debts_[column]) return;
     owes_[column] = 0;
     --debtors_;
   }
@@ -115,17 +154,21 @@ class ledger {
       while (part.piece == block::whole_rows && at >= row_begin + row->length) {
         row_begin += row++->length;
       }
-      column_debts_[*at] -= payment(part.first_entry + row->first + (at - row_begin));
-      if (column_debts_[*at] <= 0) settle(*at);
+      pay(*at, part.first_entry + row->first + (at - row_begin));
     }
   }
 
   const plan& planned_;
   const numbers& values_;
   double share_;
+  const row_block* blocks_;
   std::vector<row_debt> row_debts_;
+  std::vector<std::pair<index, double>> charges_;
   std::vector<std::uint8_t> owes_;
-  core::buffer<double> column_debts_;  ///< Set only for the columns that owe.
+  // In a whole matrix, these are set only for the columns that owe.
+  core::buffer<double> worst_;  ///< The largest charge, which fixes the unit of the next two.
+  core::buffer<double> debts_;
+  core::buffer<double> paid_;
   std::vector<index> debtor_list_;
   std::int64_t debtors_ = 0;
 };
@@ -133,19 +176,21 @@ class ledger {
 }  // namespace
 
 std::int64_t count_damaged(const plan& planned, const numbers& values, std::span<const loss> losses,
-                           double share, const core::lazy<witnesses>* kept) {
-  if (losses.empty()) return 0;
-  ledger debts(planned, values, share);
+                           double share, const core::lazy<witnesses>* kept,
+                           const row_block* blocks) {
+  if (!in_any(blocks, !losses.empty())) return 0;
+  ledger debts(planned, values, share, blocks);
   for (const block& part : planned.blocks) {
     const auto end =
         std::ranges::lower_bound(losses, part.first_entry + part.entries, {}, &loss::position);
     if (end != losses.begin()) debts.charge(part, {losses.begin(), end});
     losses = {end, losses.end()};
   }
+  debts.bill_columns();
   if (kept != nullptr && std::cmp_less(planned.entries, nobody)) {
     debts.consult(kept->get([&] { return find_witnesses(planned); }));
   }
-  return debts.unpaid_rows() + debts.unpaid_columns();
+  return total_over(blocks, debts.unpaid_rows() + debts.unpaid_columns());
 }
 
 }  // namespace mezzo::sparse

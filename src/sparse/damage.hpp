@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include <mezzo/row_block.hpp>
+
 #include "core/lazy.hpp"
 #include "sparse/numbers.hpp"
 #include "sparse/plan.hpp"
@@ -24,6 +26,7 @@ using witnesses = core::buffer<std::array<std::uint32_t, 2>>;
 /// Counts the rows and the columns whose losses add up to over `share` of their entries' sizes.
 /// The losses are in CSR order. `kept` is null, or a place for witnesses that later calls can use.
 std::int64_t count_damaged(const plan& planned, const numbers& values, std::span<const loss> losses,
-                           double share, const core::lazy<witnesses>* kept);
+                           double share, const core::lazy<witnesses>* kept,
+                           const row_block* blocks);
 
 }  // namespace mezzo::sparse

@@ -2,7 +2,8 @@
 // puts a floor under k. Unless it is negligible in both its row and its column, it must not lose
 // much to underflow, which puts a ceiling on k. These are difference constraints, and relaxing them
 // in sweeps, as Bellman and Ford do, finds their least solution: each row's largest entry is at the
-// top of the range, and a column is lifted only as far as it must be.
+// top of the range, and a column is lifted only as far as it must be. A sweep sees only the lifts
+// of the one before, so its outcome depends neither on the order of the rows nor on who holds them.
 //
 // Equilibrating would not do. It brings the largest entry of each scaled column to the top, which
 // need not be the entry that dominates the column itself.
@@ -10,9 +11,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <memory>
+#include <span>
 #include <vector>
+
+#include "sparse/blocks.hpp"
 
 namespace mezzo::sparse {
 namespace {
@@ -35,16 +40,35 @@ struct entry {
   std::int16_t typical;
 };
 
-struct mean {
-  double total = 0;
-  double count = 0;
-
-  void add(double size) {
-    total += size;
-    count += 1;
+/// The exponent of the mean size in each row, or in each column, of the entries that have a size.
+template <bool ByColumn>
+std::vector<std::int16_t> typical_exponents(const csr& matrix, const core::buffer<double>& sizes,
+                                            const row_block* blocks) {
+  const std::int64_t lines = ByColumn ? matrix.columns : matrix.rows;
+  const auto fold = [&](row_block::combination how, const auto& step) {
+    std::vector<double> result(lines);
+    matrix.for_each_entry([&](std::int64_t row, index column, std::int64_t e) {
+      const std::int64_t line = ByColumn ? column : row;
+      if (sizes[e] > 0) result[line] = step(result[line], sizes[e], line);
+    });
+    if (ByColumn && blocks != nullptr) blocks->combine(result, how);
+    return result;
+  };
+  using enum row_block::combination;
+  constexpr double units = 1 << unit_bits;
+  const auto largest = fold(max, [](double top, double size, auto) { return std::max(top, size); });
+  const auto counts = fold(sum, [](double count, double, auto) { return count + 1; });
+  const auto totals = fold(sum, [&](double total, double size, std::int64_t line) {
+    return total + static_cast<int>(size / largest[line] * units);
+  });
+  std::vector<std::int16_t> exponents(lines, absent);
+  for (std::int64_t i = 0; i < lines; ++i) {
+    if (counts[i] == 0) continue;
+    exponents[i] =
+        static_cast<std::int16_t>(exponent_of(totals[i] / units / counts[i] * largest[i]));
   }
-  [[nodiscard]] int exponent() const { return total > 0 ? exponent_of(total / count) : absent; }
-};
+  return exponents;
+}
 
 /// A type with the range of f32 has enough of it below f16's top. Raising a row any higher would
 /// only make its scale too small for f32.
@@ -52,65 +76,72 @@ double top_of(const format_range& format) {
   return std::min(format.largest, static_cast<double>(std::numeric_limits<f16>::max()));
 }
 
-core::buffer<entry> measure(const csr& matrix, const numbers& values, const format_range& format) {
+core::buffer<entry> measure(const csr& matrix, const numbers& values, const format_range& format,
+                            const row_block* blocks) {
+  core::buffer<double> sizes(matrix.entries());
+  for (std::int64_t e = 0; double& size : sizes) {
+    const std::complex<double> value = values[e++];
+    size = std::max(finite_size(value.real()), finite_size(value.imag()));
+  }
+  const auto rows = typical_exponents<false>(matrix, sizes, blocks);
+  const auto columns = typical_exponents<true>(matrix, sizes, blocks);
   const double top = top_of(format);
   const auto fraction = [](double size) { return std::bit_cast<std::uint64_t>(size) << 12U; };
   core::buffer<entry> entries(matrix.entries());
-  std::vector<mean> rows(matrix.rows);
-  std::vector<mean> columns(matrix.columns);
   matrix.for_each_entry([&](std::int64_t row, index column, std::int64_t e) {
-    const std::complex<double> value = values[e];
-    const double size = std::max(finite_size(value.real()), finite_size(value.imag()));
     entries[e] = {absent, absent, 0};
-    if (size == 0) return;
-    rows[row].add(size);
-    columns[column].add(size);
-    entries[e].exponent = static_cast<std::int16_t>(exponent_of(size));
-    entries[e].floor = static_cast<std::int16_t>(entries[e].exponent - exponent_of(top) +
-                                                 static_cast<int>(fraction(size) > fraction(top)));
-  });
-  matrix.for_each_entry([&](std::int64_t row, index column, std::int64_t e) {
-    if (entries[e].exponent == absent) return;
-    entries[e].typical =
-        static_cast<std::int16_t>(std::min(rows[row].exponent(), columns[column].exponent()));
+    if (sizes[e] == 0) return;
+    const int exponent = exponent_of(sizes[e]);
+    const int above = fraction(sizes[e]) > fraction(top) ? 1 : 0;
+    entries[e] = {static_cast<std::int16_t>(exponent - exponent_of(top) + above),
+                  static_cast<std::int16_t>(exponent), std::min(rows[row], columns[column])};
   });
   return entries;
 }
 
 class solver {
  public:
-  solver(const csr& matrix, const numbers& values, const format_range& format)
+  solver(const csr& matrix, const numbers& values, const format_range& format,
+         const row_block* blocks)
       : matrix_(matrix),
         format_(format),
+        blocks_(blocks),
         headroom_(std::max(exponent_of(format.largest) - exponent_of(top_of(format)) - 1, 0)),
-        entries_(measure(matrix, values, format)),
+        entries_(measure(matrix, values, format, blocks)),
         lifts_(matrix.columns) {
-    for (const entry& each : entries_) {
-      highest_lift_ = std::min(highest_lift_, highest_exponent - each.floor);
+    int highest_floor = 1;  // Which keeps every column's scale normal.
+    for (const entry& each : entries_) highest_floor = std::max<int>(highest_floor, each.floor);
+    if (blocks != nullptr) {
+      highest_floor = static_cast<int>(blocks->combine(highest_floor, row_block::combination::max));
     }
+    highest_lift_ = highest_exponent - highest_floor;
   }
 
   /// Lifts columns until underflow costs no entry over 2^-margin of its typical size. Returns
   /// whether it lifted any.
-  bool sweep(int margin, bool backwards) {
-    bool lifted = false;
-    for (std::int64_t i = 0; i < matrix_.rows; ++i) {
-      const std::int64_t row = backwards ? matrix_.rows - 1 - i : i;
+  bool sweep(int margin) {
+    std::vector<std::int16_t> next = lifts_;
+    for (std::int64_t row = 0; row < matrix_.rows; ++row) {
       const int shift = shift_of(row);
       for (std::int64_t e = matrix_.row_offsets[row]; e < matrix_.row_offsets[row + 1]; ++e) {
         const int negligible = entries_[e].typical - margin;
-        if (entries_[e].exponent < negligible) continue;
         const int ceiling =
             std::max<int>(entries_[e].exponent, negligible + format_.fraction_bits + 1) -
             format_.min_exponent;
-        const int needed = std::min(shift - ceiling, highest_lift_);
-        std::int16_t& lift = lifts_[matrix_.column_indices[e]];
-        if (needed <= lift) continue;
-        lift = static_cast<std::int16_t>(needed);
-        lifted = true;
+        const int needed =
+            entries_[e].exponent < negligible ? 0 : std::min(shift - ceiling, highest_lift_);
+        std::int16_t& lift = next[matrix_.column_indices[e]];
+        lift = static_cast<std::int16_t>(std::max<int>(lift, needed));
       }
     }
-    return lifted;
+    if (!in_any(blocks_, next != lifts_)) return false;
+    lifts_ = std::move(next);
+    if (blocks_ == nullptr) return true;
+    std::vector<double> shared(lifts_.begin(), lifts_.end());
+    blocks_->combine(shared, row_block::combination::max);
+    std::ranges::transform(shared, lifts_.begin(),
+                           [](double lift) { return static_cast<std::int16_t>(lift); });
+    return true;
   }
 
   [[nodiscard]] scales result() const {
@@ -135,22 +166,26 @@ class solver {
 
   const csr& matrix_;
   format_range format_;
+  const row_block* blocks_;
   int headroom_;  ///< A row may lie this many binades over the top before it is lowered.
   core::buffer<entry> entries_;
   std::vector<std::int16_t> lifts_;
-  int highest_lift_ = -lowest_exponent;
+  int highest_lift_;
 };
 
 }  // namespace
 
-scales choose_scales(const csr& matrix, const numbers& values, const format_range& format) {
+scales choose_scales(const csr& matrix, const numbers& values, const format_range& format,
+                     const row_block* blocks) {
   // The first sweeps ask that underflow cost far less than rounding. Some matrices have no such
   // scales, and their sweeps would never end, so the demand eases by a bit after every second one.
   // The parts of the matrix that have settled by then keep what they have.
   constexpr int spare_bits = 12;
-  solver search(matrix, values, format);
-  for (int margin = format.fraction_bits + 1 + spare_bits; margin >= 0; --margin) {
-    if (!search.sweep(margin, false) || !search.sweep(margin, true)) break;
+  constexpr int sweeps_per_bit = 2;
+  const int first_margin = format.fraction_bits + 1 + spare_bits;
+  solver search(matrix, values, format, blocks);
+  for (int done = 0; done / sweeps_per_bit <= first_margin; ++done) {
+    if (!search.sweep(first_margin - (done / sweeps_per_bit))) break;
   }
   return search.result();
 }

@@ -1,6 +1,8 @@
 // Chooses a power of two for each row and column, so that a matrix fits a narrow type.
 #pragma once
 
+#include <mezzo/row_block.hpp>
+
 #include "sparse/csr.hpp"
 #include "sparse/numbers.hpp"
 #include "sparse/values.hpp"
@@ -13,6 +15,7 @@ struct scales {
 };
 
 /// No finite value overflows once it is divided by them.
-scales choose_scales(const csr& matrix, const numbers& values, const format_range& format);
+scales choose_scales(const csr& matrix, const numbers& values, const format_range& format,
+                     const row_block* blocks);
 
 }  // namespace mezzo::sparse

@@ -9,12 +9,14 @@
 #include <utility>
 #include <vector>
 
+#include <mezzo/detail/lanes.hpp>
 #include <mezzo/runtime.hpp>
 
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "core/nan.hpp"
 #include "core/parallel.hpp"
+#include "sparse/blocks.hpp"
 
 namespace mezzo::sparse {
 namespace {
@@ -27,9 +29,7 @@ constexpr std::int64_t group = 128;
 /// Whether some of the numbers are not normal. Only those can have lost more than rounding costs.
 template <class T>
 bool has_unusual(const std::byte* stored, std::int64_t count) {
-  using bits =
-      std::tuple_element_t<std::countr_zero(sizeof(T)),
-                           std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>>;
+  using bits = std::make_unsigned_t<detail::signed_of<sizeof(T)>>;
   constexpr bits magnitude = std::numeric_limits<bits>::max() / 2;
   constexpr auto low = std::bit_cast<bits>(std::numeric_limits<T>::min());
   constexpr auto high = std::bit_cast<bits>(std::numeric_limits<T>::max());
@@ -93,19 +93,22 @@ class attempt {
 
   /// Underflow may add a quarter to the bound on what rounding costs a row or column.
   [[nodiscard]] bool is_good() const {
-    return !overflow_ &&
-           count_damaged(planned_, given_, losses_, roundoff_ / 4, request_.kept) == 0;
+    return !in_any(request_.blocks, overflow_.has_value()) && damaged(roundoff_ / 4) == 0;
   }
 
   stored_values finish(bool known_good) && {
     if (overflow_) refuse(*overflow_);
-    return {std::move(values_), underflows_,
-            known_good ? 0 : count_damaged(planned_, given_, losses_, roundoff_, request_.kept)};
+    return {std::move(values_), total_over(request_.blocks, underflows_),
+            known_good ? 0 : damaged(roundoff_)};
   }
 
  private:
   [[nodiscard]] int parts() const { return is_complex(request_.type) ? 2 : 1; }
   [[nodiscard]] std::byte* stored_at(std::int64_t e) { return values_.stored.data() + (e * size_); }
+
+  [[nodiscard]] std::int64_t damaged(double share) const {
+    return count_damaged(planned_, given_, losses_, share, request_.kept, request_.blocks);
+  }
 
   /// Returns whether each group has unusual numbers.
   std::vector<std::uint8_t> round(const core::const_matrix& from) {
@@ -174,9 +177,9 @@ class attempt {
     } else if (!request_.supplied && std::abs(first.value) <= std::numeric_limits<bf16>::max()) {
       advice += core::concat(", or store it as ", like(dtype::bf16), " or ", like(dtype::f32));
     }
-    core::fail(request_.operation, ": the value ", first.value, " at row ",
-               after - matrix.row_offsets.begin() - 1, ", column ",
-               matrix.column_indices[first.position],
+    core::fail(request_.operation, ": the value ", first.value, " at ",
+               place_in(request_.blocks, after - matrix.row_offsets.begin() - 1,
+                        matrix.column_indices[first.position]),
                " (counted from 0, with duplicates summed) is too large for ", request_.type,
                ", whose largest value is ", format_.largest, "; ", advice);
   }
@@ -212,9 +215,10 @@ stored_values store(const plan& planned, const store_request& request, const cor
   }
   const csr matrix = to_csr(planned);
   attempt scaled(planned, request, host);
-  scaled.store_scaled(matrix, request.supplied ? *request.supplied
-                                               : choose_scales(matrix, numbers(request.given),
-                                                               format_range(request.type)));
+  scaled.store_scaled(matrix, request.supplied
+                                  ? *request.supplied
+                                  : choose_scales(matrix, numbers(request.given),
+                                                  format_range(request.type), request.blocks));
   return std::move(scaled).finish(false);
 }
 

@@ -20,6 +20,7 @@ struct store_request {
   bool may_scale;
   std::optional<scales> supplied;
   const core::lazy<witnesses>* kept = nullptr;  ///< For count_damaged.
+  const row_block* blocks = nullptr;
 };
 
 struct stored_values {

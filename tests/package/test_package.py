@@ -48,6 +48,22 @@ def test_a_program_builds_with_find_package(prefix, tmp_path):
     assert run(tmp_path / "out" / "product") == "7 10 9 12 \n15 21 28 37 8 11 \n"
 
 
+def test_the_documented_mpi_builds_with_find_package(prefix, tmp_path):
+    if not (prefix / "bin" / "mezzo-mpi").exists():
+        pytest.skip("this build has no MPI")
+    page = (ROOT / "docs" / "mpi.md").read_text()
+    [source], [lines] = (
+        re.findall(f"```{kind}\n(.*?)```", page, re.S) for kind in ("cpp", "cmake")
+    )
+    (tmp_path / "ring.cpp").write_text(source)
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\n{lines}"
+    )
+    run("cmake", "-G", "Ninja", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", "out", cwd=tmp_path)
+    assert run(ROOT / "scripts" / "ranks.sh", "3", tmp_path / "out" / "ring") == "6\n"
+
+
 def test_the_documented_c_builds_with_pkg_config(prefix, tmp_path):
     [source] = re.findall(r"```c\n(.*?)```", (ROOT / "docs" / "c.md").read_text(), re.S)
     [found] = prefix.glob("**/pkgconfig")

@@ -44,5 +44,15 @@ TEST(array, is_aligned_and_reports_a_failed_allocation) {
   EXPECT_TRUE(refuses([] { array(dtype::f64, {1LL << 57}); }, "out of memory", error_kind::memory));
 }
 
+TEST(View, IsSlicedInPlace) {
+  const std::vector<double> numbers{0, 1, 2, 3, 4, 5};
+  const const_view backwards(&numbers[5], {2, 3}, {-3, -1});
+  EXPECT_EQ(values_of(sliced(backwards, 1, {1, 2})), (std::vector<double>{4, 3, 1, 0}));
+  EXPECT_EQ(sliced(backwards, 0, {2, 0}).shape(), (dims{0, 3}));
+  EXPECT_TRUE(refuses([&] { sliced(backwards, 1, {2, 2}); },
+                      "sliced: the shape 2x3 lacks 2 indices from 2 on axis 1"));
+  EXPECT_TRUE(refuses([&] { sliced(backwards, 2, {0, 0}); }, "on axis 2"));
+}
+
 }  // namespace
 }  // namespace mezzo::test

@@ -8,7 +8,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mezzo._arrays import as_array, is_tensor
+import numpy as np
+
+from mezzo._arrays import Typed, as_array, borrow, is_tensor
 
 
 class Parts(NamedTuple):
@@ -17,6 +19,31 @@ class Parts(NamedTuple):
     values: Any
     indices: tuple[Any, Any]
     shape: tuple[int, ...]
+
+    def as_triples(self) -> "Parts":
+        if not self.compressed:
+            return self
+        columns, offsets = self.indices[0], np.asarray(self.indices[1])
+        lengths = np.diff(offsets.astype(np.int64, casting="same_kind"))
+        if offsets.shape != (self.shape[0] + 1,) or offsets[0] != 0 or (lengths < 0).any():
+            raise ValueError(f"sparse: there must be {self.shape[0] + 1} offsets that rise from 0")
+        rows = np.repeat(np.arange(self.shape[0]), lengths)
+        return Parts(False, self.values, (rows, columns), self.shape)
+
+
+def borrow_values(values: Any, operation: str) -> Typed:
+    return borrow(values.detach() if is_tensor(values) else values, f"{operation}: values")
+
+
+def lend(parts: Parts) -> tuple[tuple[int, int], Typed, Typed, Typed]:
+    """The shape and the three arrays, as the compiled module takes them."""
+    names = ("columns", "offsets") if parts.compressed else ("rows", "columns")
+    return (
+        (parts.shape[0], parts.shape[1]),
+        borrow_values(parts.values, "sparse"),
+        borrow(parts.indices[0], f"sparse: {names[0]}"),
+        borrow(parts.indices[1], f"sparse: {names[1]}"),
+    )
 
 
 def take_apart(matrix: Any, shape: Sequence[int] | None) -> Parts:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,89 +19,27 @@ from mezzo._arrays import (
     is_tensor,
     mark_written,
 )
-from mezzo._dtypes import NARROW, DtypeName, dtype_name, torch_types
+from mezzo._dtypes import NARROW, dtype_name, torch_types
+from mezzo._matrix import Dense, Matrix
 from mezzo._scalars import DEFAULTS, Options
-from mezzo._sources import take_apart
+from mezzo._sources import borrow_values, lend, take_apart
 from mezzo._storage import Scaling, scales_in, storage, warn_of_underflow
 from mezzo._streams import queued
 from mezzo._tickets import ticket_for
 
 PICKLE_VERSION = 1
 
-Dense = TypeVar("Dense")
-"""An array of NumPy, PyTorch, CuPy or JAX, or a mezzo.array."""
 
-
-class SparseMatrix:
+class SparseMatrix(Matrix[_core.Matrix]):
     """An immutable sparse matrix, planned for products. Make one with `mezzo.sparse`."""
 
-    __slots__ = ("__weakref__", "_matrix", "_sizes", "_ticket")
-    __array_ufunc__ = None  # Makes NumPy leave `x @ a` to __rmatmul__.
+    __slots__ = ("_ticket",)
 
     def __init__(self, matrix: _core.Matrix) -> None:
         if not isinstance(matrix, _core.Matrix):
             raise TypeError("make a SparseMatrix with mezzo.sparse")
-        self._matrix = matrix
-        # torch.compile can read these two, though it cannot call the compiled module.
-        self._sizes = (*matrix.shape, matrix.nnz)
+        super().__init__(matrix)
         self._ticket = ticket_for(matrix)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self._sizes[:2]
-
-    @property
-    def dtype(self) -> DtypeName:
-        """The stored type: "f16", "cbf16", "f8e4m3fn" and so on."""
-        return DtypeName(self._matrix.dtype)
-
-    @property
-    def device(self) -> str:
-        return self._matrix.device
-
-    @property
-    def nnz(self) -> int:
-        """Stored entries, after merging duplicates. Explicit zeros count."""
-        return self._sizes[2]
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that this matrix and its transpose hold between them now."""
-        return self._matrix.nbytes
-
-    @property
-    def underflows(self) -> int:
-        """How many values were not zero but were too small for the stored type."""
-        return self._matrix.underflows
-
-    @property
-    def degraded(self) -> int:
-        """How many rows and columns lost more to underflow than rounding can cost them."""
-        return self._matrix.degraded
-
-    @property
-    def scaled(self) -> bool:
-        """Whether it has scales. If so, it counts as f32 when a product's type is chosen."""
-        return self._matrix.scaled
-
-    @property
-    def scales(self) -> tuple[Any, Any]:
-        """The row scales and the column scales, as f64. They are ones if it is not scaled."""
-        return self._matrix.row_scales()[0], self._matrix.column_scales()[0]
-
-    @property
-    def T(self) -> SparseMatrix:
-        """The transpose, at no cost. Its plan is built by its first product and kept."""
-        return SparseMatrix(self._matrix.transposed())
-
-    @property
-    def H(self) -> SparseMatrix:
-        """The conjugate transpose. It shares the plan of `T`."""
-        return self.T.conj()
-
-    def conj(self) -> SparseMatrix:
-        """The complex conjugate, at no cost."""
-        return SparseMatrix(self._matrix.conjugated())
 
     def with_values(
         self, values: Any, dtype: object = None, *, scaling: Scaling | None = None
@@ -113,7 +51,7 @@ class SparseMatrix:
         """
         with queued(values, *scales_in(scaling)):
             result = self._matrix.with_values(
-                _borrow_values(as_array(values), "with_values"),
+                borrow_values(as_array(values), "with_values"),
                 storage("with_values", dtype, None, scaling),
             )
         warn_of_underflow("with_values", result)
@@ -165,12 +103,6 @@ class SparseMatrix:
         product: Dense = multiply_sparse(self, other, False, DEFAULTS)
         return product
 
-    def __copy__(self) -> SparseMatrix:
-        return self
-
-    def __deepcopy__(self, memo: object) -> SparseMatrix:
-        return self
-
     def __reduce__(self) -> tuple[Any, ...]:
         """Narrow values go in as integers, so that any version of ml_dtypes can load them."""
         (values, name), (columns, _), (offsets, _) = self._matrix.to_csr(None, True)
@@ -186,13 +118,6 @@ class SparseMatrix:
             "may_scale": self._matrix.may_scale,
         }
         return _unpickle, (PICKLE_VERSION, state)
-
-    def __repr__(self) -> str:
-        rows, columns = self.shape
-        scaled = ", scaled" if self.scaled else ""
-        where = "" if self.device == "cpu" else f", on {self.device}"
-        entries = f"{self.nnz} {self.dtype} entries"
-        return f"<mezzo.SparseMatrix {rows}x{columns}, {entries}{scaled}{where}>"
 
 
 def _unpickle(version: int, state: dict[str, Any]) -> SparseMatrix:
@@ -211,10 +136,6 @@ def _unpickle(version: int, state: dict[str, Any]) -> SparseMatrix:
             (dtype, device, state["may_scale"], rows, columns),
         )
     )
-
-
-def _borrow_values(values: Any, operation: str) -> Typed:
-    return borrow(values.detach() if is_tensor(values) else values, f"{operation}: values")
 
 
 def _as_floats(x: Any) -> Any:
@@ -246,15 +167,8 @@ def sparse(
     """
     parts = take_apart(matrix, shape)
     build = _core.from_csr if parts.compressed else _core.from_coo
-    names = ("columns", "offsets") if parts.compressed else ("rows", "columns")
     with queued(parts.values, *parts.indices, *scales_in(scaling)):
-        result = build(
-            (parts.shape[0], parts.shape[1]),
-            _borrow_values(parts.values, "sparse"),
-            borrow(parts.indices[0], f"sparse: {names[0]}"),
-            borrow(parts.indices[1], f"sparse: {names[1]}"),
-            storage("sparse", dtype, device, scaling),
-        )
+        result = build(*lend(parts), storage("sparse", dtype, device, scaling))
     warn_of_underflow("sparse", result)
     return SparseMatrix(result)
 

@@ -37,7 +37,7 @@ def scales_in(scaling: Scaling | None) -> tuple[Any, ...]:
     return tuple(scaling) if isinstance(scaling, (tuple, list)) else ()
 
 
-def warn_of_underflow(operation: str, matrix: _core.Matrix) -> None:
+def warn_of_underflow(operation: str, matrix: "_core.AnyMatrix") -> None:
     # A caller who turned scaling off has accepted the odd tiny value that is alone in its row.
     tolerated = 0 if matrix.may_scale or matrix.scaled else sum(matrix.shape) // 100
     if matrix.degraded <= tolerated:

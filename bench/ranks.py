@@ -1,0 +1,36 @@
+"""Times two ranks against one process with two threads, and projects the traffic of more."""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+
+import matrices
+import options
+import report
+import scipy.sparse
+
+LAUNCHER = Path(__file__).resolve().parents[1] / "scripts" / "ranks.sh"
+CHOSEN = ("stencil-64", "power-law-170k")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench mpi", description=__doc__)
+    parser.add_argument("--program", required=True, help="./dev supplies this")
+    parser.add_argument("--columns", type=options.count, default=64)
+    parser.add_argument("files", nargs="*", type=Path, help="matrices besides the generated two")
+    arguments = parser.parse_args()
+    report.print_host(2, "mezzo")
+    print(flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        sources = {source.name: source for source in matrices.GENERATED}
+        files = [Path(folder, f"{name}.npz") for name in CHOSEN]
+        for path in files:
+            scipy.sparse.save_npz(path, sources[path.stem].load(), compressed=False)
+        command = [LAUNCHER, "2", arguments.program, str(arguments.columns)]
+        status = subprocess.call([*command, *files, *arguments.files])
+    raise SystemExit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,232 @@
+"""Sparse products across the ranks of an mpi4py communicator.
+
+All but `split_rows` are collective: every rank makes the same calls in the same order. If one of
+them fails on any rank, it raises the same error on all.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from mezzo import _core
+from mezzo._arrays import Typed, adopt, as_array, borrow, is_tensor, mark_written
+from mezzo._matrix import Dense, Matrix
+from mezzo._scalars import Compute, Reduce, options
+from mezzo._sources import lend, take_apart
+from mezzo._storage import Scaling, scales_in, storage, warn_of_underflow
+from mezzo._streams import queued
+
+if not hasattr(_core, "DistributedMatrix"):
+    raise ImportError(
+        "this Mezzo was built without MPI; install it with "
+        "'pip install . --config-settings=cmake.define.MEZZO_MPI=ON' where MPI's headers are"
+    )
+
+__all__ = [
+    "DistributedSparseMatrix",
+    "collectively",
+    "distribute",
+    "dot",
+    "dotc",
+    "matmul",
+    "nrm2",
+    "sparse",
+    "split_rows",
+]
+
+_KINDS = (ValueError, TypeError, MemoryError, OSError)
+"""In the order of mezzo::error_kind."""
+
+
+def _handle_of(comm: Any) -> int:
+    if not hasattr(comm, "py2f"):
+        raise TypeError(f"comm must be an mpi4py communicator, not {type(comm).__name__}")
+    return int(comm.py2f())
+
+
+@contextlib.contextmanager
+def _preparing(handle: int) -> Iterator[None]:
+    """The next call of the compiled module meets the other ranks. A rank that fails goes now."""
+    try:
+        yield
+    except Exception as error:
+        kind = next((i for i, each in enumerate(_KINDS) if isinstance(error, each)), None)
+        text = repr(error) if kind is None else str(error)
+        _core.mpi_fail(handle, kind or 0, text.encode(errors="backslashreplace").decode())
+
+
+@contextlib.contextmanager
+def collectively(comm: Any) -> Iterator[None]:
+    """If the block raises on any rank, all raise. It must not wait for other ranks."""
+    handle = _handle_of(comm)
+    with _preparing(handle):
+        yield
+    _core.mpi_meet(handle)
+
+
+def _integer(name: str, number: Any) -> int:
+    if abs(operator.index(number)) >= 2**63:
+        raise ValueError(f"{name} is {number}, which is too large")
+    return operator.index(number)
+
+
+class DistributedSparseMatrix(Matrix[_core.DistributedMatrix]):
+    """A sparse matrix whose rows are split among ranks. Make one with `mezzo.mpi.sparse`.
+
+    `nbytes`, `device` and `scales` are this rank's. Other attributes are the whole matrix's.
+    """
+
+    __slots__ = ()
+
+    @property
+    def own_rows(self) -> slice:
+        """The rows of `a @ x` that this rank gets."""
+        return slice(*self._matrix.own_rows)
+
+    @property
+    def own_columns(self) -> slice:
+        """The rows of `x` that this rank gives."""
+        return slice(*self._matrix.own_columns)
+
+    @property
+    def bytes_sent(self) -> int:
+        """What this rank has sent in all products with the matrix and its transpose."""
+        return self._matrix.bytes_sent
+
+    def __matmul__(self, other: Dense) -> Dense:
+        product: Dense = matmul(self, other)
+        return product
+
+    def __rmatmul__(self, other: Dense) -> Dense:
+        product: Dense = matmul(other, self)
+        return product
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a DistributedSparseMatrix belongs to its ranks, and cannot be pickled")
+
+
+def split_rows(offsets: Any, parts: int) -> list[slice]:
+    """Cut a CSR matrix's rows into slices with as nearly equal numbers of entries as can be."""
+    lent = borrow(as_array(offsets), "split_rows: offsets")
+    return [slice(*bounds) for bounds in _core.mpi_split_rows(lent, operator.index(parts))]
+
+
+def distribute(
+    comm: Any, entries: object, *, shape: Sequence[int] | None = None
+) -> tuple[tuple[Any, tuple[Any, Any]], tuple[int, int]]:
+    """Send entries to the ranks that `split_rows` would give their rows to.
+
+    Each rank gives any of the entries, or none, in a form that `mezzo.sparse` takes and with the
+    shape of the whole. It gets its block as `(values, (rows, columns))`, and the block's shape.
+    """
+    handle = _handle_of(comm)
+    with contextlib.ExitStack() as stack:
+        with _preparing(handle):
+            parts = take_apart(entries, shape).as_triples()
+            stack.enter_context(queued(parts.values, *parts.indices))
+            given = lend(parts)
+        height, *arrays = _core.mpi_distribute(handle, *given)
+    values, rows, columns = (adopt(*each, np.empty(0)) for each in arrays)
+    return (values, (rows, columns)), (height, parts.shape[1])
+
+
+def sparse(
+    comm: Any,
+    block: object,
+    dtype: object = None,
+    *,
+    shape: Sequence[int] | None = None,
+    device: object = None,
+    scaling: Scaling = "auto",
+    own_columns: int | None = None,
+    scratch_bytes: int = 256 << 20,
+) -> DistributedSparseMatrix:
+    """As `mezzo.sparse`, where `block` has this rank's rows and all of the columns.
+
+    `own_columns` is how many rows of a dense operand this rank will hold. By default they are split
+    like the rows if the matrix is square, and otherwise evenly. Any scales are for this rank's own
+    rows and columns. A product takes as many columns at a time as fit in `scratch_bytes`.
+    """
+    handle = _handle_of(comm)
+    with contextlib.ExitStack() as stack:
+        with _preparing(handle):
+            parts = take_apart(block, shape)
+            stack.enter_context(queued(parts.values, *parts.indices, *scales_in(scaling)))
+            given = (*lend(parts), storage("sparse", dtype, device, scaling))
+            own = None if own_columns is None else _integer("sparse: own_columns", own_columns)
+            room = _integer("sparse: scratch_bytes", scratch_bytes)
+        build = _core.mpi_from_csr if parts.compressed else _core.mpi_from_coo
+        result = build(handle, *given, own, room)
+    warn_of_underflow("sparse", result)
+    return DistributedSparseMatrix(result)
+
+
+def matmul(
+    a: Any,
+    b: Any,
+    dtype: object = None,
+    out: Any = None,
+    alpha: complex = 1,
+    beta: complex = 0,
+    reproducible: bool = False,
+    *,
+    reduce: Reduce = "sum",
+    compute: Compute = "exact",
+) -> Any:
+    """As `mezzo.matmul`, where one operand is a DistributedSparseMatrix.
+
+    The other and the result are this rank's rows, or its columns if the dense one is on the left.
+    """
+    sparse_first = isinstance(a, DistributedSparseMatrix)
+    matrix, dense = (a, b) if sparse_first else (b, a)
+    if not isinstance(matrix, DistributedSparseMatrix):
+        raise TypeError("matmul: one operand must come from mezzo.mpi.sparse")
+    with contextlib.ExitStack() as stack:
+        with _preparing(matrix._matrix.communicator):
+            how = options("matmul", dtype, alpha, beta, compute, reproducible, reduce)
+            stack.enter_context(queued(dense, out))
+            lent = borrow(dense, "matmul: b" if sparse_first else "matmul: a")
+            into = None if out is None else borrow(out, "matmul: out", writable=True)
+        made = matrix._matrix.multiply(lent, sparse_first, how, into, not is_tensor(dense))
+        if made is not None:
+            return adopt(*made, dense)
+    mark_written(out)
+    return out
+
+
+@contextlib.contextmanager
+def _lending(handle: int, operation: str, **vectors: Any) -> Iterator[list[Typed]]:
+    with contextlib.ExitStack() as stack:
+        with _preparing(handle):
+            stack.enter_context(queued(*vectors.values()))
+            lent = [borrow(x, f"{operation}: {name}") for name, x in vectors.items()]
+        yield lent
+
+
+def _dot(operation: str, comm: Any, x: Any, y: Any) -> complex:
+    handle = _handle_of(comm)
+    with _lending(handle, operation, x=x, y=y) as (first, second):
+        total = _core.mpi_dot(handle, first, second, operation == "dotc")
+    return total if "c" in (first[1][0], second[1][0]) else total.real
+
+
+def dot(comm: Any, x: Any, y: Any) -> Any:
+    """As `mezzo.dot`, for vectors of which each rank has a part. All get the same bits."""
+    return _dot("dot", comm, x, y)
+
+
+def dotc(comm: Any, x: Any, y: Any) -> Any:
+    """The same with the conjugate of `x`."""
+    return _dot("dotc", comm, x, y)
+
+
+def nrm2(comm: Any, x: Any) -> float:
+    """As `mezzo.nrm2`, for a vector of which each rank has a part. All get the same bits."""
+    handle = _handle_of(comm)
+    with _lending(handle, "nrm2", x=x) as (lent,):
+        return _core.mpi_nrm2(handle, lent)

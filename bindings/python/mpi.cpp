@@ -1,0 +1,146 @@
+// Each collective function opens by taking its arguments together with the other ranks. A rank
+// whose Python code has already failed calls `mpi_fail` in its place.
+#include "mpi.hpp"
+
+#include <nanobind/stl/vector.h>
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <mezzo/interop/mpi.hpp>
+
+#include "arrays.hpp"
+#include "options.hpp"
+#include "storage.hpp"
+
+namespace mezzo::python {
+namespace {
+
+/// Communicators cross as Fortran's integers, which are the same in every MPI library's C.
+MPI_Comm from_python(MPI_Fint handle) { return MPI_Comm_f2c(handle); }
+
+/// Runs `take` with the GIL, and then waits for the others without it.
+template <class Take>
+void take_together(MPI_Comm ranks, const Take& take) {
+  std::exception_ptr fault;
+  try {
+    take();
+  } catch (...) {
+    fault = std::current_exception();
+  }
+  unlocked([&] {
+    collectively(ranks, [&] {
+      if (fault) std::rethrow_exception(fault);
+    });
+  });
+}
+
+void fail(MPI_Fint ranks, int kind, const std::string& message) {
+  take_together(from_python(ranks), [&] { throw error(static_cast<error_kind>(kind), message); });
+}
+
+shape_pair bounds(index_range range) { return {range.first, range.end()}; }
+
+template <class Input>
+distributed_sparse_matrix build(MPI_Fint ranks, shape_pair shape, const typed& values,
+                                const typed& first, const typed& second, const given_storage& given,
+                                std::optional<std::int64_t> own_columns,
+                                std::int64_t scratch_bytes) {
+  std::optional<sparse_input<Input>> block;
+  std::optional<storage_options> options;
+  take_together(from_python(ranks), [&] {
+    block.emplace(shape, values, first, second);
+    options.emplace(given);
+  });
+  return unlocked([&] {
+    return distributed_sparse_matrix(from_python(ranks), block.value().get(), options.value(),
+                                     {own_columns, scratch_bytes});
+  });
+}
+
+auto share_out(MPI_Fint ranks, shape_pair shape, const typed& values, const typed& rows,
+               const typed& columns) {
+  std::optional<sparse_input<coo_view>> entries;
+  take_together(from_python(ranks), [&] { entries.emplace(shape, values, rows, columns); });
+  coo_matrix block =
+      unlocked([&] { return distribute(from_python(ranks), entries.value().get()); });
+  return std::tuple(block.shape[0], to_python(std::move(block.values), true),
+                    to_python(std::move(block.row_indices), true),
+                    to_python(std::move(block.column_indices), true));
+}
+
+std::optional<new_array> multiply(const distributed_sparse_matrix& a, const typed& dense,
+                                  bool sparse_first, const given_options& given,
+                                  const std::optional<typed>& out, bool as_numpy) {
+  std::optional<input> b;
+  std::optional<output> c;
+  matmul_options options;
+  take_together(a.communicator(), [&] {
+    b.emplace(dense, sparse_first ? "matmul: b" : "matmul: a");
+    if (out) c.emplace(*out, "matmul: out");
+    options = parse(given);
+  });
+  const auto run = [&](const auto&... into) {
+    const nb::gil_scoped_release released;
+    return sparse_first ? matmul(a, b.value(), into..., options)
+                        : matmul(b.value(), a, into..., options);
+  };
+  if (!c) return to_python(run(), as_numpy);
+  run(*c);
+  return std::nullopt;
+}
+
+scalar inner(MPI_Fint handle, const typed& x, const typed& y, bool conjugate) {
+  MPI_Comm ranks = from_python(handle);
+  std::optional<input> first;
+  std::optional<input> second;
+  take_together(ranks, [&] {
+    first.emplace(x, conjugate ? "dotc: x" : "dot: x");
+    second.emplace(y, conjugate ? "dotc: y" : "dot: y");
+  });
+  return unlocked(
+      [&] { return detail::dot(ranks, first.value(), second.value(), conjugate, false); });
+}
+
+double norm(MPI_Fint ranks, const typed& x) {
+  std::optional<input> vector;
+  take_together(from_python(ranks), [&] { vector.emplace(x, "nrm2: x"); });
+  return unlocked([&] { return nrm2(from_python(ranks), vector.value()); });
+}
+
+std::vector<shape_pair> split(const typed& row_offsets, int parts) {
+  std::vector<shape_pair> all;
+  for (const index_range rows : split_rows(input(row_offsets, "split_rows: offsets"), parts)) {
+    all.push_back(bounds(rows));
+  }
+  return all;
+}
+
+}  // namespace
+
+void define_mpi(nb::module_& m) {
+  using matrix = distributed_sparse_matrix;
+  using nb::arg;
+  define_matrix<matrix>(m, "DistributedMatrix")
+      .def_prop_ro("own_rows", [](const matrix& a) { return bounds(a.own_rows()); })
+      .def_prop_ro("own_columns", [](const matrix& a) { return bounds(a.own_columns()); })
+      .def_prop_ro("bytes_sent", &matrix::bytes_sent)
+      .def_prop_ro("communicator", [](const matrix& a) { return MPI_Comm_c2f(a.communicator()); })
+      .def("multiply", multiply, arg(), arg(), arg(), arg().none(), arg());
+  for (const auto& [name, make] :
+       {std::pair("mpi_from_csr", &build<csr_view>), std::pair("mpi_from_coo", &build<coo_view>)}) {
+    m.def(name, make, arg(), arg(), arg(), arg(), arg(), arg(), arg().none(), arg());
+  }
+  m.def("mpi_distribute", share_out);
+  m.def("mpi_dot", inner);
+  m.def("mpi_fail", fail);
+  m.def("mpi_meet", [](MPI_Fint ranks) { take_together(from_python(ranks), [] {}); });
+  m.def("mpi_nrm2", norm);
+  m.def("mpi_split_rows", split);
+}
+
+}  // namespace mezzo::python

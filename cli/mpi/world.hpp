@@ -1,0 +1,43 @@
+// The command's ranks. MPI ends the program if one of its own calls fails.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <functional>
+
+#include <mezzo/interop/mpi.hpp>
+#include <mezzo/io.hpp>
+
+namespace mezzo::cli::world {
+
+inline file_share share(MPI_Comm ranks = MPI_COMM_WORLD) {
+  file_share own;
+  MPI_Comm_rank(ranks, &own.index);
+  MPI_Comm_size(ranks, &own.count);
+  return own;
+}
+
+inline void together(const std::function<void()>& step) { collectively(MPI_COMM_WORLD, step); }
+
+inline std::int64_t total(std::int64_t own) {
+  MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+  return own;
+}
+
+inline std::int64_t total_before(std::int64_t own) {
+  std::int64_t through = 0;
+  MPI_Scan(&own, &through, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+  return through - own;
+}
+
+/// Among the ranks on this machine.
+inline int local_rank() {
+  MPI_Comm machine = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  const int rank = share(machine).index;
+  MPI_Comm_free(&machine);
+  return rank;
+}
+
+}  // namespace mezzo::cli::world

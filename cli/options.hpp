@@ -1,0 +1,54 @@
+// What mezzo and mezzo-mpi share of their command lines.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include <optional>
+#include <string>
+
+#include "commands.hpp"
+
+namespace mezzo::cli {
+
+inline constexpr const char* file_help =
+    "A Matrix Market, .npy, .npz, safetensors or edge-list file; FILE:NAME picks a tensor";
+inline constexpr const char* json_help = "Print the report as JSON";
+
+inline void add_raw_dtype(CLI::App& command, std::optional<std::string>& type) {
+  command.add_option("--raw-dtype", type, "The type of a NumPy file's raw items, such as bf16")
+      ->type_name("T");
+}
+
+inline CLI::Option* add_scaling(CLI::App& command, std::string& scaling) {
+  return command
+      .add_option("--scaling", scaling, "Scale a sparse matrix that does not fit (default auto)")
+      ->check(CLI::IsMember({"auto", "none"}));
+}
+
+inline CLI::App& add_matmul(CLI::App& app, matmul_arguments& product) {
+  CLI::App& matmul =
+      *app.add_subcommand("matmul", "Multiply two matrices, of which one may be sparse");
+  matmul.add_option("A", product.a, file_help)->required();
+  matmul.add_option("B", product.b, "The same")->required();
+  matmul.add_option("-o,--output", product.output, "Write the result to this file")
+      ->type_name("FILE");
+  matmul.add_option("--dtype", product.dtype, std::string("Store A and B as ") + product_types)
+      ->type_name("T");
+  matmul.add_option("--out-dtype", product.out_dtype, "The result's type, if not that of A and B")
+      ->type_name("T");
+  add_raw_dtype(matmul, product.raw_dtype);
+  matmul.add_flag("--transpose-a", product.transpose_a, "Multiply by the transpose of A");
+  matmul.add_flag("--adjoint-a", product.adjoint_a, "Multiply by the conjugate transpose of A")
+      ->excludes("--transpose-a");
+  add_scaling(matmul, product.scaling);
+  matmul
+      .add_option("--reduce", product.reduce, "How to combine a sparse row's terms (default sum)")
+      ->check(CLI::IsMember({"sum", "mean", "max", "min"}));
+  matmul.add_flag("--reproducible", product.reproducible,
+                  "Give a sparse product the same bits on every processor");
+  matmul.add_option("--device", product.device, "One that 'mezzo info' lists")->type_name("D");
+  matmul.add_flag("--json", product.json, json_help);
+  return matmul;
+}
+
+}  // namespace mezzo::cli

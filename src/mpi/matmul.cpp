@@ -1,0 +1,146 @@
+// Checks a distributed product, on either side, and reduces it to sparse × matrix.
+#include <array>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include <mezzo/interop/mpi.hpp>
+#include <mezzo/row_block.hpp>
+#include <mezzo/sparse.hpp>
+
+#include "core/fail.hpp"
+#include "mpi/access.hpp"
+
+namespace mezzo {
+namespace {
+
+constexpr std::string_view operation = "matmul";
+
+template <class Void>
+basic_view<Void> as_matrix(const basic_view<Void>& v) {
+  if (v.rank() == 2) return v;
+  const basic_view<Void> column(v.data(), v.dtype(), {v.shape()[0], 1}, {v.strides()[0], 1},
+                                v.device());
+  return v.is_conjugated() ? conjugated(column) : column;
+}
+
+/// Dense × sparse is the transpose of sparseᵀ × denseᵀ.
+class call {
+ public:
+  call(const distributed_sparse_matrix& sparse, const const_view& dense, bool dense_first,
+       const matmul_options& options)
+      : a_(dense_first ? transposed(sparse) : sparse),
+        held_(distributed_access::held(sparse)),
+        dense_(dense),
+        dense_first_(dense_first),
+        options_(options) {
+    [[maybe_unused]] const mpi::team running(operation, held_.ranks.handle());
+  }
+
+  void into(const view& c) const {
+    held_.ranks.together([&] {
+      if (const dims shape = checked_shape(); c.shape() != shape) {
+        core::fail(operation, ": this rank's part of the product is ", shape, " but the output is ",
+                   c.shape());
+      }
+      const view nothing(nullptr, c.dtype(), {0, 0}, {0, 1}, c.device());
+      rehearse(nothing);
+      run(c);
+    });
+  }
+
+  [[nodiscard]] array anew() const {
+    std::optional<array> c;
+    held_.ranks.together([&] {
+      const dims shape = checked_shape();
+      run(c.emplace(rehearse().dtype(), shape, a_.device()));
+    });
+    return std::move(c).value();
+  }
+
+ private:
+  [[nodiscard]] std::string_view dense_name() const { return dense_first_ ? "a" : "b"; }
+
+  [[nodiscard]] dims checked_shape() const {
+    if (options_.winners) core::fail(operation, ": a distributed product has no winners");
+    if (dense_.rank() != 1 && dense_.rank() != 2) {
+      core::fail(operation, ": ", dense_name(), " has ", dense_.rank(),
+                 " dimensions but must be a vector or a matrix");
+    }
+    dims shape = dense_first_ ? dense_.shape().reversed() : dense_.shape();
+    if (shape[0] != a_.own_columns().count) {
+      core::fail(operation, ": ", dense_name(), " is ", dense_.shape(),
+                 " but must have this rank's ", a_.own_columns().count, " of the ", a_.columns(),
+                 dense_first_ ? " columns" : " rows");
+    }
+    shape[0] = a_.own_rows().count;
+    return dense_first_ ? shape.reversed() : shape;
+  }
+
+  /// An empty product refuses the types, devices and options that the real one would.
+  template <class... Output>
+  auto rehearse(const Output&... c) const -> std::conditional_t<sizeof...(c) == 0, array, void> {
+    const const_view nothing(nullptr, dense_.dtype(), {0, 0}, {0, 1}, dense_.device());
+    const sparse_matrix& blank = held_.direct.blank;
+    return dense_first_ ? matmul(nothing, blank, c..., options_)
+                        : matmul(blank, nothing, c..., options_);
+  }
+
+  void run(const view& given) const {
+    check_memory(dense_, given);
+    const const_view b = as_matrix(dense_first_ ? transposed(dense_) : dense_);
+    const view c = as_matrix(dense_first_ ? transposed(given) : given);
+    const bool flipped = distributed_access::is_transposed(a_);
+    const bool conjugate = distributed_access::is_conjugated(a_);
+    const auto said = std::to_array<mpi::term>({
+        {"the sparse matrix", dense_first_ ? "on the right" : "on the left"},
+        {"the sparse matrix", flipped != dense_first_ ? "transposed" : "not transposed"},
+        {"the sparse matrix", conjugate ? "conjugated" : "not conjugated"},
+        {dense_name(), core::to_text(b.dtype())},
+        {dense_first_ ? "the height" : "the width", core::to_text(b.shape()[1])},
+        {"the output", core::to_text(c.dtype())},
+        {"alpha", core::to_text(options_.alpha)},
+        {"beta", core::to_text(options_.beta)},
+        {"reduce", std::string(name(options_.reduce))},
+        {"reproducible", options_.reproducible ? "true" : "false"},
+    });
+    if (flipped && !held_.flipped) {
+      held_.ranks.meet(operation, said);
+      auto built = held_.direct.transposed(held_.ranks);
+      held_.ranks.meet();  // All ranks keep it, or none does.
+      held_.flipped = std::move(built);
+    }
+    mpi::multiply(held_.ranks, {flipped ? *held_.flipped : held_.direct, conjugate, b, c, options_},
+                  said, held_.room);
+  }
+
+  distributed_sparse_matrix a_;
+  distributed_access::storage& held_;
+  const const_view& dense_;
+  bool dense_first_;
+  const matmul_options& options_;
+};
+
+}  // namespace
+
+void matmul(const distributed_sparse_matrix& a, const const_view& b, const view& c,
+            const matmul_options& options) {
+  call(a, b, false, options).into(c);
+}
+
+void matmul(const const_view& a, const distributed_sparse_matrix& b, const view& c,
+            const matmul_options& options) {
+  call(b, a, true, options).into(c);
+}
+
+array matmul(const distributed_sparse_matrix& a, const const_view& b,
+             const matmul_options& options) {
+  return call(a, b, false, options).anew();
+}
+
+array matmul(const const_view& a, const distributed_sparse_matrix& b,
+             const matmul_options& options) {
+  return call(b, a, true, options).anew();
+}
+
+}  // namespace mezzo

@@ -1,0 +1,169 @@
+#include "mpi/team.hpp"
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <new>
+
+#include <mezzo/interop/mpi.hpp>
+
+#include "core/fail.hpp"
+
+namespace mezzo::mpi {
+namespace {
+
+/// Every rank is throwing it.
+struct shared_error : error {
+  using error::error;
+};
+
+bool has_finished() {
+  int finished = 0;
+  MPI_Finalized(&finished);
+  return finished != 0;
+}
+
+}  // namespace
+
+void check(int status) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  core::fail<error_kind::system>("MPI failed: ", std::string_view(text.data(), length));
+}
+
+std::int64_t fingerprint(terms said) {
+  // FNV-1a, since std::hash need not agree between processes.
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const term& each : said) {
+    for (const char c : std::string_view(each.value.c_str(), each.value.size() + 1)) {
+      hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    }
+  }
+  return static_cast<std::int64_t>(hash >> 2U);
+}
+
+team::team(std::string_view operation, MPI_Comm ranks) : handle_(ranks) {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (started == 0) core::fail(operation, ": MPI is not initialised; call MPI_Init first");
+  if (has_finished()) core::fail(operation, ": MPI has been finalised");
+  if (ranks == MPI_COMM_NULL) core::fail(operation, ": the communicator is MPI_COMM_NULL");
+  int joins_two_groups = 0;
+  check(MPI_Comm_test_inter(ranks, &joins_two_groups));
+  if (joins_two_groups != 0) {
+    core::fail(operation, ": the communicator joins two groups; call MPI_Intercomm_merge first");
+  }
+  check(MPI_Comm_rank(ranks, &rank_));
+  check(MPI_Comm_size(ranks, &size_));
+}
+
+team team::duplicate() const {
+  team copy = *this;
+  together([&] {
+    copy.owned_.reset(new MPI_Comm(MPI_COMM_NULL), [](MPI_Comm* own) {
+      if (*own != MPI_COMM_NULL && !has_finished()) MPI_Comm_free(own);
+      delete own;
+    });
+    meet();
+    check(MPI_Comm_dup(handle(), copy.owned_.get()));
+    copy.handle_ = *copy.owned_;
+    check(MPI_Comm_set_errhandler(copy.handle(), MPI_ERRORS_RETURN));
+  });
+  return copy;
+}
+
+void team::run_together(const std::function<void()>& operation) const {
+  std::optional<error> fault;
+  try {
+    try {
+      operation();
+    } catch (const shared_error&) {
+      throw;
+    } catch (const error& e) {
+      fault = e;
+    } catch (const std::bad_alloc&) {
+      fault.emplace(error_kind::memory, "out of memory");
+    } catch (const std::exception& e) {
+      fault.emplace(error_kind::value, e.what());
+    } catch (...) {
+      fault.emplace(error_kind::value, "something that is not a std::exception was thrown");
+    }
+    meet(fault, {}, {});
+  } catch (const shared_error& e) {
+    // To an operation around this one, with other ranks, it is an ordinary error.
+    throw error(e.kind(), e.what());
+  }
+}
+
+void team::meet(std::string_view operation, terms said) const {
+  meet(std::nullopt, operation, said);
+}
+
+void team::meet(const std::optional<error>& fault, std::string_view operation, terms said) const {
+  const std::int64_t mark = fingerprint(said);
+  std::array<std::int64_t, 3> least{fault ? rank_ : size_, mark, -mark};
+  check(MPI_Allreduce(MPI_IN_PLACE, least.data(), 3, MPI_INT64_T, MPI_MIN, handle()));
+  if (least[0] < size_) share(fault, static_cast<int>(least[0]));
+  if (least[1] != -least[2]) find_difference(operation, said);
+}
+
+void team::share(const std::optional<error>& fault, int failed) const {
+  const std::string own =
+      fault ? static_cast<char>(fault->kind()) + std::string(fault->what()) : "";
+  const std::string first = broadcast(own, failed);
+  int everywhere = own == first ? 1 : 0;
+  check(MPI_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_MIN, handle()));
+  throw shared_error(
+      static_cast<error_kind>(first[0]),
+      (everywhere != 0 ? "" : core::concat("rank ", failed, ": ")) + first.substr(1));
+}
+
+void team::find_difference(std::string_view operation, terms said) const {
+  std::string lines;
+  for (const term& each : said) lines += core::concat(each.what, " is ", each.value, "\n");
+  const std::string reference = broadcast(lines, 0);
+  int first = lines == reference ? size_ : rank_;
+  check(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, handle()));
+  if (rank_ != first) share(std::nullopt, first);
+  const auto differs = std::ranges::mismatch(lines, reference).in1 - lines.begin();
+  const std::size_t start = std::string_view(lines).substr(0, differs).rfind('\n') + 1;
+  const auto line = [&](const std::string& text) {
+    return text.substr(start, text.find('\n', start) - start);
+  };
+  const bool same_call = !line(lines).empty() && !line(reference).empty();
+  const error fault(
+      error_kind::value,
+      same_call ? core::concat(operation, ": ", line(lines), ", but on rank 0 ", line(reference))
+                : "this rank and rank 0 are in different calls of Mezzo");
+  share(fault, first);
+}
+
+std::string team::broadcast(std::string text, int from) const {
+  auto length = static_cast<int>(text.size());
+  check(MPI_Bcast(&length, 1, MPI_INT, from, handle()));
+  text.resize(length);
+  check(MPI_Bcast(text.data(), length, MPI_CHAR, from, handle()));
+  return text;
+}
+
+std::vector<std::int64_t> team::gather(std::int64_t number) const {
+  std::vector<std::int64_t> all(size_);
+  meet();
+  check(MPI_Allgather(&number, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, handle()));
+  return all;
+}
+
+std::vector<std::int64_t> team::swap_counts(std::span<const std::int64_t> counts) const {
+  std::vector<std::int64_t> theirs(size_);
+  meet();
+  check(MPI_Alltoall(counts.data(), 1, MPI_INT64_T, theirs.data(), 1, MPI_INT64_T, handle()));
+  return theirs;
+}
+
+}  // namespace mezzo::mpi
+
+void mezzo::collectively(MPI_Comm ranks, const std::function<void()>& step) {
+  mpi::team("collectively", ranks).together(step);
+}

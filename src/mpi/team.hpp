@@ -1,0 +1,90 @@
+// The ranks of a communicator, and how they fail together.
+//
+// Every step that communicates opens with a meeting, and has allocated all that it needs by then.
+// A rank that throws goes to one last meeting and tells its error there. That is the next meeting
+// of all the others, wherever they have got to, so none is left waiting.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <mezzo/error.hpp>
+
+namespace mezzo::mpi {
+
+/// Throws unless an MPI call has succeeded.
+void check(int status);
+
+/// Something that must be the same on every rank: "b" is "f16".
+struct term {
+  std::string_view what;
+  std::string value;
+};
+
+using terms = std::span<const term>;
+
+/// From 0 to 2^62 - 1.
+std::int64_t fingerprint(terms said);
+
+class team {
+ public:
+  /// Throws unless MPI is running and the communicator is an ordinary one.
+  team(std::string_view operation, MPI_Comm ranks);
+
+  /// The same ranks on a communicator of their own, where no message can be taken for the caller's.
+  [[nodiscard]] team duplicate() const;
+
+  [[nodiscard]] MPI_Comm handle() const { return handle_; }
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  /// Runs a whole operation. The calls below may be made only inside one.
+  template <class Operation>
+  void together(const Operation& operation) const {
+    run_together(std::cref(operation));  // A reference needs no allocation, which might fail.
+  }
+
+  /// Throws if another rank has failed, or if the ranks' terms differ.
+  void meet(std::string_view operation = {}, terms said = {}) const;
+
+  /// In place. T is std::int64_t or double.
+  template <class T>
+  void combine(std::span<T> numbers, MPI_Op how) const {
+    meet();
+    check(MPI_Allreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()),
+                        std::is_integral_v<T> ? MPI_INT64_T : MPI_DOUBLE, how, handle()));
+  }
+  template <class T>
+  [[nodiscard]] T combined(T number, MPI_Op how) const {
+    combine(std::span(&number, 1), how);
+    return number;
+  }
+
+  /// Each rank's number.
+  [[nodiscard]] std::vector<std::int64_t> gather(std::int64_t number) const;
+
+  /// Takes a number for each rank, and gives the one that each had for this rank.
+  [[nodiscard]] std::vector<std::int64_t> swap_counts(std::span<const std::int64_t> counts) const;
+
+ private:
+  void run_together(const std::function<void()>& operation) const;
+  void meet(const std::optional<error>& fault, std::string_view operation, terms said) const;
+  [[noreturn]] void share(const std::optional<error>& fault, int failed) const;
+  [[noreturn]] void find_difference(std::string_view operation, terms said) const;
+  [[nodiscard]] std::string broadcast(std::string text, int from) const;
+
+  MPI_Comm handle_;
+  std::shared_ptr<MPI_Comm> owned_;
+  int rank_ = 0;
+  int size_ = 0;
+};
+
+}  // namespace mezzo::mpi

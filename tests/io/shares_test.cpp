@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <numeric>
+#include <sstream>
+#include <tuple>
+
+#include "unit/support.hpp"
+
+namespace mezzo::test {
+namespace {
+
+using Shares = with_files;
+using entry = std::tuple<double, double, double>;
+
+/// Sorted by place, with duplicates in the order in which they came.
+std::vector<entry> entries_in(const std::filesystem::path& path, int readers) {
+  std::vector<entry> all;
+  for (int index = 0; index < readers; ++index) {
+    const coo_matrix share = read_sparse(path, {.share = {index, readers}});
+    EXPECT_EQ(share.shape, read_sparse(path).shape);
+    EXPECT_LE(share.values.size(), read_sparse(path).values.size() * 3 / 2 / readers);
+    const auto rows = values_of(share.row_indices);
+    const auto columns = values_of(share.column_indices);
+    for (std::size_t e = 0; const double value : values_of(share.values)) {
+      all.emplace_back(rows[e], columns[e], value);
+      ++e;
+    }
+  }
+  std::ranges::stable_sort(all, {}, [](const entry& e) { return std::pair(get<0>(e), get<1>(e)); });
+  return all;
+}
+
+TEST_F(Shares, HoldEachEntryOnceAndEvenly) {
+  std::ostringstream lines;
+  for (int e = 0; e < 1200; ++e)
+    lines << (e % 400) + 3 << ' ' << (e % 400) + 1 + (e % 2) << ' ' << e << "e9\n";
+  const std::string banner = "%%MatrixMarket matrix coordinate real ";
+  for (const std::string& head : {std::string(), banner + "general\n500 600 1200\n",
+                                  banner + "skew-symmetric\n500 500 1200\n"}) {
+    const auto text = file_with(head + lines.str());
+    write(folder / "a.npz", read_sparse(text));
+    write(folder / "a.safetensors", read_sparse(text));
+    write(folder / "scaled.safetensors.gz",
+          sparse_matrix(read_sparse(text), {.dtype = dtype::f16}));
+    for (const auto& each : std::filesystem::directory_iterator(folder)) {
+      EXPECT_EQ(entries_in(each, 3), entries_in(each, 1)) << each;
+    }
+  }
+}
+
+TEST_F(Shares, LeaveDenseTensorsToBeSliced) {
+  std::vector<double> counting(700 * 90);
+  std::iota(counting.begin(), counting.end(), 0);
+  const const_view whole(counting.data(), {700, 90});
+  for (const char* name : {"a.npy", "a.npy.gz", "a.npz", "a.safetensors", "a.mtx"}) {
+    write(folder / name, whole);
+    for (const auto& [axis, kept] :
+         {std::pair(0, index_range{3, 600}), {1, {80, 10}}, {0, {700, 0}}}) {
+      for (const int readers : {1, 2}) {
+        const auto set = std::get<tensor_set>(read(folder / name, {.share = {0, readers}}));
+        EXPECT_EQ(set.tensors[0].shape, (std::vector<std::int64_t>{700, 90}));
+        EXPECT_EQ(values_of(set.load_slice(0, axis, kept)), values_of(sliced(whole, axis, kept)))
+            << name;
+      }
+    }
+    const auto set = std::get<tensor_set>(read(folder / name, {.share = {1, 2}}));
+    EXPECT_TRUE(refuses([&] { set.load_slice(0, 1, {80, 11}); },
+                        "700x90 lacks 11 indices from 80 on axis 1"));
+  }
+}
+
+TEST_F(Shares, RefuseWhatTheyCannotDo) {
+  write(folder / "a.npy.gz", std::vector<float>(5));
+  EXPECT_TRUE(refuses([&] { std::ignore = read(folder / "a.npy.gz", {.share = {2, 2}}); },
+                      "there is no share 2 of 2"));
+  const auto set = std::get<tensor_set>(read(folder / "a.npy.gz", {.share = {0, 2}}));
+  EXPECT_EQ(set.load(0).view().size(), 5);
+  EXPECT_TRUE(refuses([&] { set.load(0); }, "can be loaded only once"));
+}
+
+}  // namespace
+}  // namespace mezzo::test
