@@ -14,6 +14,12 @@ LAUNCHER = Path(__file__).resolve().parents[1] / "scripts" / "ranks.sh"
 CHOSEN = ("stencil-64", "power-law-170k")
 
 
+def ticks() -> tuple[int, int]:
+    """The processors' time that a virtual machine's host has taken from it, and all their time."""
+    counts = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return counts[7], sum(counts)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench mpi", description=__doc__)
     parser.add_argument("--program", required=True, help="./dev supplies this")
@@ -27,8 +33,12 @@ def main() -> None:
         files = [Path(folder, f"{name}.npz") for name in CHOSEN]
         for path in files:
             scipy.sparse.save_npz(path, sources[path.stem].load(), compressed=False)
-        command = [LAUNCHER, "2", arguments.program, str(arguments.columns)]
+        command = [str(LAUNCHER), "2", arguments.program, str(arguments.columns)]
+        before = ticks()
         status = subprocess.call([*command, *files, *arguments.files])
+    # Threads share out the work of one that is held up, and ranks cannot.
+    stolen, passed = (late - early for late, early in zip(ticks(), before, strict=True))
+    print(f"\nThe host took {stolen / passed:.0%} of the processors' time.")
     raise SystemExit(status)
 
 

@@ -64,8 +64,8 @@ def test_the_operators_work_on_each_device(whole, device):
     a = mezzo.mpi.sparse(WORLD, block, "f16", shape=shape, device=device, own_columns=41 * LAST)
     x = np.arange(41, dtype=np.float32)
     y = a @ mezzo.to(x[a.own_columns], device)
-    assert np.array_equal(y.numpy(), (pattern @ x)[a.own_rows])
-    assert np.array_equal((y @ a).numpy(), (pattern @ x @ pattern)[a.own_columns])
+    assert np.array_equal(mezzo.to(y, "cpu"), (pattern @ x)[a.own_rows])
+    assert np.array_equal(mezzo.to(y @ a, "cpu"), (pattern @ x @ pattern)[a.own_columns])
     assert mezzo.mpi.dot(WORLD, y, y) == np.sum((pattern @ x) ** 2)
 
 

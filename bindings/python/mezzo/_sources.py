@@ -24,7 +24,7 @@ class Parts(NamedTuple):
         if not self.compressed:
             return self
         columns, offsets = self.indices[0], np.asarray(self.indices[1])
-        lengths = np.diff(offsets.astype(np.int64, casting="same_kind"))
+        lengths: Any = np.diff(offsets.astype(np.int64, casting="same_kind"))
         if offsets.shape != (self.shape[0] + 1,) or offsets[0] != 0 or (lengths < 0).any():
             raise ValueError(f"sparse: there must be {self.shape[0] + 1} offsets that rise from 0")
         rows = np.repeat(np.arange(self.shape[0]), lengths)
