@@ -1,4 +1,7 @@
 // mezzo matmul
+#include <chrono>
+#include <functional>
+
 #include <mezzo/mezzo.hpp>
 
 #include "commands.hpp"
@@ -10,6 +13,12 @@
 
 namespace mezzo::cli {
 namespace {
+
+double seconds_taken(const std::function<void()>& step) {
+  const auto start = std::chrono::steady_clock::now();
+  step();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 array multiply(const operand& a, const operand& b, const matmul_options& options) {
   if (a.facts().sparse) return matmul(a.sparse(), b.dense(), options);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <fmt/ranges.h>
 
-#include <chrono>
 #include <string>
 #include <vector>
 
@@ -89,12 +88,6 @@ void print_text(const json& report) {
 }
 
 }  // namespace
-
-double seconds_taken(const std::function<void()>& step) {
-  const auto start = std::chrono::steady_clock::now();
-  step();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 void print_report(const product_request& request, const operand_facts& a, const operand_facts& b,
                   const product_outcome& outcome) {

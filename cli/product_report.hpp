@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 
 #include "product_request.hpp"
@@ -23,8 +22,6 @@ struct product_outcome {
   double seconds = 0;
   std::optional<exchange_facts> exchange = std::nullopt;
 };
-
-double seconds_taken(const std::function<void()>& step);
 
 void print_report(const product_request& request, const operand_facts& a, const operand_facts& b,
                   const product_outcome& outcome);

@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <exception>
 #include <iostream>
-#include <optional>
 #include <vector>
 
 #include <mezzo/interop/mpi.hpp>
@@ -21,9 +20,8 @@ constexpr double damping = 0.85;
 
 /// Each rank reads a share of the links, and sends them to the owners of their targets.
 mezzo::distributed_sparse_matrix read_incoming_links(const char* path, mezzo::file_share self) {
-  std::optional<mezzo::coo_matrix> share;
-  mezzo::collectively(MPI_COMM_WORLD, [&] { share = mezzo::read_sparse(path, {.share = self}); });
-  const mezzo::coo_matrix& links = share.value();
+  const mezzo::coo_matrix links = mezzo::collectively(
+      MPI_COMM_WORLD, [&] { return mezzo::read_sparse(path, {.share = self}); });
   const mezzo::bf16 one = 1;
   const mezzo::const_view ones(&one, links.values.shape(), {0});
   return {MPI_COMM_WORLD,

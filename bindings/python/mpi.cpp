@@ -63,11 +63,11 @@ distributed_sparse_matrix build(MPI_Fint ranks, shape_pair shape, const typed& v
 }
 
 auto share_out(MPI_Fint ranks, shape_pair shape, const typed& values, const typed& rows,
-               const typed& columns) {
+               const typed& columns, int row_cost) {
   std::optional<sparse_input<coo_view>> entries;
   take_together(from_python(ranks), [&] { entries.emplace(shape, values, rows, columns); });
   coo_matrix block =
-      unlocked([&] { return distribute(from_python(ranks), entries.value().get()); });
+      unlocked([&] { return distribute(from_python(ranks), entries.value().get(), row_cost); });
   return std::tuple(block.shape[0], to_python(std::move(block.values), true),
                     to_python(std::move(block.row_indices), true),
                     to_python(std::move(block.column_indices), true));
@@ -112,9 +112,10 @@ double norm(MPI_Fint ranks, const typed& x) {
   return unlocked([&] { return nrm2(from_python(ranks), vector.value()); });
 }
 
-std::vector<shape_pair> split(const typed& row_offsets, int parts) {
+std::vector<shape_pair> split(const typed& row_offsets, int parts, int row_cost) {
   std::vector<shape_pair> all;
-  for (const index_range rows : split_rows(input(row_offsets, "split_rows: offsets"), parts)) {
+  for (const index_range rows :
+       split_rows(input(row_offsets, "split_rows: offsets"), parts, row_cost)) {
     all.push_back(bounds(rows));
   }
   return all;

@@ -25,7 +25,8 @@ namespace {
 std::string device_for(const std::string& given, int local_rank) {
   const device named = blaming("--device", [&] { return parse_device(given); });
   if (named.is_host() || given.find(':') != std::string::npos) return given;
-  const auto count = std::ranges::count(devices(), named.kind, &device::kind);
+  const auto count =
+      std::max<std::int64_t>(std::ranges::count(devices(), named.kind, &device::kind), 1);
   return name(device{named.kind, static_cast<int>(local_rank % count)});
 }
 
@@ -42,7 +43,11 @@ distributed_sparse_matrix spread(file_content share, const product_request& requ
     share = to_coo(to_csr(*saved));
   });
   const dims shape = std::get<coo_matrix>(share).shape;
-  const coo_matrix block = distribute(MPI_COMM_WORLD, std::get<coo_matrix>(share));
+  // Rows weigh as much as entries in all, so no rank has much over twice its share of either.
+  const std::int64_t entries = world::total(std::get<coo_matrix>(share).values.size());
+  const auto row_cost = static_cast<int>(
+      std::min<std::int64_t>((entries / std::max<std::int64_t>(shape[0], 1)) + 1, 1 << 30));
+  const coo_matrix block = distribute(MPI_COMM_WORLD, std::get<coo_matrix>(share), row_cost);
   share = {};
 
   const index_range rows{world::total_before(block.shape[0]), block.shape[0]};
@@ -57,96 +62,115 @@ distributed_sparse_matrix spread(file_content share, const product_request& requ
   return {MPI_COMM_WORLD, block, options, {columns.count, how.scratch_bytes}};
 }
 
-/// The part of the dense operand that meets some of the sparse one's rows or columns.
-shared_array load_dense(file_content file, index_range inner, bool on_left,
-                        const product_request& request, operand_facts& facts) {
-  const int axis = on_left != facts.transposed ? facts.shape.size() - 1 : 0;
-  shared_array values = std::get<tensor_set>(file).load_slice(0, axis, inner);
-  file = {};
-  dims origin{0, 0};
-  origin[axis] = inner.first;
-  return store_dense(std::move(values), origin, request, facts);
-}
+/// Dense × sparse is computed as the transpose of sparseᵀ × denseᵀ, so C is always split by rows.
+class job {
+ public:
+  explicit job(const product_request& request)
+      : request_(request), facts_{request.first_operand(), {request.arguments.b}} {
+    for (const int side : {0, 1})
+      files_[side] = read_operand(facts_[side], request, world::share());
+    if (!facts_[0].sparse && !facts_[1].sparse) {
+      refuse("matmul: {} and {} are both dense, but one must be sparse; use 'mezzo matmul'",
+             facts_[0].file, facts_[1].file);
+    }
+    request.check_shapes(facts_[0], facts_[1]);
+    sparse_ = facts_[1].sparse ? 1 : 0;
+  }
+
+  void run(const distribution& how) {
+    const double start = MPI_Wtime();
+    const distributed_sparse_matrix a = plan(how);
+    outcome_.planning_seconds = MPI_Wtime() - start;
+    facts_[sparse_].set_stored(a);
+    const shared_array dense = world::together([&] { return load(a); });
+    const const_view b = oriented(dense.view(), facts_[1 - sparse_]);
+    const array c = multiply(a, dense_first() ? transposed(b) : b);
+    if (request_.arguments.output) write_rows(*request_.arguments.output, c, dense_first());
+    outcome_.shape = c.shape();
+    outcome_.shape[0] = a.rows();
+    if (dense_first()) outcome_.shape = outcome_.shape.reversed();
+    report();
+  }
+
+ private:
+  [[nodiscard]] bool dense_first() const { return sparse_ == 1; }
+
+  distributed_sparse_matrix plan(const distribution& how) {
+    const operand_facts& facts = facts_[sparse_];
+    const distributed_sparse_matrix stored = oriented(
+        blaming(facts.file, [&] { return spread(std::move(files_[sparse_]), request_, how); }),
+        facts);
+    const distributed_sparse_matrix a = dense_first() ? transposed(stored) : stored;
+    // An empty product plans this orientation, outside the real one's time.
+    std::ignore =
+        matmul(a, const_view(nullptr, a.dtype(), {a.own_columns().count, 0}, {0, 1}, a.device()));
+    return a;
+  }
+
+  /// The part of the dense operand that meets this rank's own columns.
+  shared_array load(const distributed_sparse_matrix& a) {
+    operand_facts& facts = facts_[1 - sparse_];
+    const int rank = facts.shape.size();
+    const int axis = dense_first() != facts.transposed ? rank - 1 : 0;
+    shared_array values =
+        std::get<tensor_set>(files_[1 - sparse_]).load_slice(0, axis, a.own_columns());
+    files_ = {};
+    dims origin{0, 0};
+    origin[axis] = a.own_columns().first;
+    values = store_dense(std::move(values), origin, request_, facts);
+    outcome_.type = request_.checked_result_type(facts_[0], facts_[1]);
+    check_result_fits({a.own_rows().count, rank == 2 ? values.view().shape()[1 - axis] : 1},
+                      outcome_.type);
+    return values;
+  }
+
+  /// The result is on the host.
+  array multiply(const distributed_sparse_matrix& a, const const_view& b) {
+    matmul_options options = request_.options;
+    options.report = &outcome_.ran;
+    // A GPU's first call loads kernels. Ranks may have been given different devices.
+    if (world::total(a.device().is_host() ? 0 : 1) > 0) std::ignore = matmul(a, b, options);
+    const std::int64_t sent_before = a.bytes_sent();
+    const double start = MPI_Wtime();
+    array c = matmul(a, b, options);
+    world::together([&] { synchronize(a.device()); });
+    outcome_.seconds = MPI_Wtime() - start;
+    outcome_.exchange = {world::share().count, world::total(a.bytes_sent() - sent_before)};
+    world::together([&] {
+      if (!a.device().is_host()) c = to(c, device{});
+      outcome_.not_finite = count_not_finite(c);
+    });
+    return c;
+  }
+
+  void report() {
+    for (std::int64_t* each :
+         {&outcome_.not_finite, &facts_[0].bytes, &facts_[1].bytes, &facts_[1 - sparse_].zeroed}) {
+      *each = world::total(*each);
+    }
+    world::together([&] {
+      if (world::share().index > 0) return;
+      print_report(request_, facts_[0], facts_[1], outcome_);
+      finish_report();
+    });
+  }
+
+  const product_request& request_;
+  std::array<operand_facts, 2> facts_;
+  std::array<file_content, 2> files_;
+  int sparse_ = 0;  ///< Its side.
+  product_outcome outcome_;
+};
 
 }  // namespace
 
 void run_distributed_matmul(matmul_arguments arguments, const distribution& how) {
   const int local_rank = world::local_rank();
-  std::optional<product_request> checked;
-  std::array<operand_facts, 2> facts;
-  std::array<file_content, 2> files;
-  world::together([&] {
+  const product_request request = world::together([&] {
     arguments.device = device_for(arguments.device, local_rank);
-    const product_request& asked = checked.emplace(arguments);
-    facts = {asked.first_operand(), {arguments.b}};
-    for (const int side : {0, 1}) files[side] = read_operand(facts[side], asked, world::share());
-    if (!facts[0].sparse && !facts[1].sparse) {
-      refuse("matmul: {} and {} are both dense, but one must be sparse; use 'mezzo matmul'",
-             facts[0].file, facts[1].file);
-    }
-    asked.check_shapes(facts[0], facts[1]);
+    return product_request(arguments);
   });
-  const product_request& request = checked.value();
-  const device where = request.storage.device.value_or(device{});
-  const bool dense_first = facts[1].sparse;
-  operand_facts& of_sparse = facts[dense_first ? 1 : 0];
-  operand_facts& of_dense = facts[dense_first ? 0 : 1];
-
-  // Dense × sparse is computed as the transpose of sparseᵀ × denseᵀ, so C is always split by rows.
-  product_outcome outcome;
-  std::optional<distributed_sparse_matrix> planned;
-  outcome.planning_seconds = seconds_taken([&] {
-    const distributed_sparse_matrix stored = oriented(
-        blaming(of_sparse.file,
-                [&] { return spread(std::move(files[dense_first ? 1 : 0]), request, how); }),
-        of_sparse);
-    const auto& read = planned.emplace(dense_first ? transposed(stored) : stored);
-    const dims nothing{read.own_columns().count, 0};
-    std::ignore = matmul(read, const_view(nullptr, read.dtype(), nothing, {0, 1}, where));
-  });
-  const distributed_sparse_matrix& a = planned.value();
-  of_sparse.set_stored(a);
-
-  std::optional<shared_array> dense;
-  const_view b;
-  world::together([&] {
-    dense = load_dense(std::move(files[dense_first ? 0 : 1]), a.own_columns(), dense_first, request,
-                       of_dense);
-    b = oriented(dense->view(), of_dense);
-    if (dense_first) b = transposed(b);
-    outcome.type = request.checked_result_type(facts[0], facts[1]);
-    check_result_fits({a.own_rows().count, b.rank() == 2 ? b.shape()[1] : 1}, outcome.type);
-  });
-
-  matmul_options options = request.options;
-  options.report = &outcome.ran;
-  array c(dtype::f32, {0});
-  const auto run = [&] {
-    c = matmul(a, b, options);
-    world::together([&] { synchronize(where); });
-  };
-  if (!where.is_host()) run();  // A GPU's first call loads kernels.
-  const std::int64_t sent_before = a.bytes_sent();
-  outcome.seconds = seconds_taken(run);
-  world::together([&] {
-    if (!where.is_host()) c = to(c, device{});
-    outcome.not_finite = count_not_finite(c);
-  });
-  if (arguments.output) write_rows(*arguments.output, c, dense_first);
-
-  outcome.shape = c.shape();
-  outcome.shape[0] = a.rows();
-  if (dense_first) outcome.shape = outcome.shape.reversed();
-  outcome.exchange = {world::share().count, world::total(a.bytes_sent() - sent_before)};
-  for (std::int64_t* each :
-       {&outcome.not_finite, &of_sparse.bytes, &of_dense.bytes, &of_dense.zeroed}) {
-    *each = world::total(*each);
-  }
-  world::together([&] {
-    if (world::share().index > 0) return;
-    print_report(request, facts[0], facts[1], outcome);
-    finish_report();
-  });
+  world::together([&] { return job(request); }).run(how);
 }
 
 }  // namespace mezzo::cli

@@ -24,7 +24,8 @@ namespace {
 
 /// Memory that a nameless file backs, so that it may be larger than the machine's.
 std::shared_ptr<std::byte> map_scratch(std::int64_t bytes) {
-  const std::filesystem::path folder = std::filesystem::temp_directory_path();
+  const char* const chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe)
+  const std::filesystem::path folder = chosen != nullptr ? chosen : "/tmp";
   std::string name = folder / "mezzo-XXXXXX";
   const int file = mkostemp(name.data(), O_CLOEXEC);
   // With its room set aside, a full disk is an error now and not a signal later.

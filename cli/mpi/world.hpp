@@ -4,7 +4,6 @@
 #include <mpi.h>
 
 #include <cstdint>
-#include <functional>
 
 #include <mezzo/interop/mpi.hpp>
 #include <mezzo/io.hpp>
@@ -18,7 +17,10 @@ inline file_share share(MPI_Comm ranks = MPI_COMM_WORLD) {
   return own;
 }
 
-inline void together(const std::function<void()>& step) { collectively(MPI_COMM_WORLD, step); }
+template <class Step>
+auto together(const Step& step) {
+  return collectively(MPI_COMM_WORLD, step);
+}
 
 inline std::int64_t total(std::int64_t own) {
   MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);

@@ -223,7 +223,7 @@ shared_array read_array(input_file& file, const header& head, const std::optiona
     triangle.is_vector = true;
     triangle.rows = head.entries;
     const shared_array listed = read_columns(file, triangle, {0, head.entries}, {0, 1});
-    shared_array whole = head.is_vector ? listed : unfold(listed, head);
+    const shared_array whole = head.is_vector ? listed : unfold(listed, head);
     return part ? slice_of(whole, *part) : whole;
   }
   std::array kept{index_range{0, head.rows}, index_range{0, head.columns}};

@@ -85,29 +85,32 @@ coo_matrix checked_copy(const mpi::team& ranks, const coo_view& given) {
           std::move(columns)};
 }
 
-mpi::split balanced(const mpi::team& ranks, const coo_matrix& entries) {
+mpi::split balanced(const mpi::team& ranks, const coo_matrix& entries, int row_cost) {
   const auto rows = entries.row_indices.elements<std::int64_t>();
   std::vector<std::int64_t> sorted(rows.begin(), rows.end());
   std::ranges::sort(sorted);
-  return mpi::split::by_entries(entries.shape[0], ranks.combined(entries.values.size(), MPI_SUM),
-                                ranks.size(), [&](std::span<std::int64_t> cuts) {
-                                  for (std::int64_t& cut : cuts)
-                                    cut = std::ranges::lower_bound(sorted, cut) - sorted.begin();
-                                  ranks.combine(cuts, MPI_SUM);
-                                });
+  const std::int64_t work = mpi::checked_work(
+      operation, entries.shape[0], ranks.combined(entries.values.size(), MPI_SUM), row_cost);
+  const std::int64_t own_cost = ranks.rank() == 0 ? row_cost : 0;  // Each row counts once.
+  return mpi::split::by_entries(
+      entries.shape[0], work, ranks.size(), [&](std::span<std::int64_t> cuts) {
+        for (std::int64_t& cut : cuts) {
+          cut = (std::ranges::lower_bound(sorted, cut) - sorted.begin()) + (cut * own_cost);
+        }
+        ranks.combine(cuts, MPI_SUM);
+      });
 }
 
 }  // namespace
 
-coo_matrix distribute(MPI_Comm ranks, const coo_view& entries) {
+coo_matrix distribute(MPI_Comm ranks, const coo_view& entries, int row_cost) {
   const mpi::team own = mpi::team(operation, ranks).duplicate();
-  std::optional<coo_matrix> block;
-  own.together([&] {
+  return own.together([&] {
     coo_matrix held = checked_copy(own, entries);
-    const mpi::split rows = balanced(own, held);
-    block = mpi::send_to_owners(own, std::move(held), rows);
+    own.meet(operation, std::to_array<mpi::term>({{"row_cost", core::to_text(row_cost)}}));
+    const mpi::split rows = balanced(own, held, row_cost);
+    return mpi::send_to_owners(own, std::move(held), rows);
   });
-  return std::move(block).value();
 }
 
 }  // namespace mezzo

@@ -2,6 +2,7 @@
 #include <array>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include <mezzo/interop/mpi.hpp>
@@ -43,19 +44,18 @@ class call {
         core::fail(operation, ": this rank's part of the product is ", shape, " but the output is ",
                    c.shape());
       }
-      const view nothing(nullptr, c.dtype(), {0, 0}, {0, 1}, c.device());
-      rehearse(nothing);
+      std::ignore = rehearse(view(nullptr, c.dtype(), {0, 0}, {0, 1}, c.device()));
       run(c);
     });
   }
 
   [[nodiscard]] array anew() const {
-    std::optional<array> c;
-    held_.ranks.together([&] {
+    return held_.ranks.together([&] {
       const dims shape = checked_shape();
-      run(c.emplace(rehearse().dtype(), shape, a_.device()));
+      array c(rehearse(std::nullopt), shape, a_.device());
+      run(c);
+      return c;
     });
-    return std::move(c).value();
   }
 
  private:
@@ -77,13 +77,18 @@ class call {
     return dense_first_ ? shape.reversed() : shape;
   }
 
-  /// An empty product refuses the types, devices and options that the real one would.
-  template <class... Output>
-  auto rehearse(const Output&... c) const -> std::conditional_t<sizeof...(c) == 0, array, void> {
+  /// An empty product refuses the types, devices and options that the real one would. This returns
+  /// the type of the result.
+  [[nodiscard]] dtype rehearse(const std::optional<view>& c) const {
     const const_view nothing(nullptr, dense_.dtype(), {0, 0}, {0, 1}, dense_.device());
-    const sparse_matrix& blank = held_.direct.blank;
-    return dense_first_ ? matmul(nothing, blank, c..., options_)
-                        : matmul(blank, nothing, c..., options_);
+    const auto multiply = [&](const auto&... into) {
+      const sparse_matrix& blank = held_.direct.blank;
+      return dense_first_ ? matmul(nothing, blank, into..., options_)
+                          : matmul(blank, nothing, into..., options_);
+    };
+    if (!c) return multiply().dtype();
+    multiply(*c);
+    return c->dtype();
   }
 
   void run(const view& given) const {

@@ -54,8 +54,7 @@ mpi::split split_columns(const mpi::team& ranks, const mpi::split& rows, std::in
 std::shared_ptr<storage> make(MPI_Comm handle, const mpi::block_view& block, sparse_options options,
                               const distribution& how) {
   const mpi::team ranks = mpi::team(operation, handle).duplicate();
-  std::shared_ptr<storage> result;
-  ranks.together([&] {
+  return ranks.together([&] {
     const dims shape = std::visit([](const auto& each) { return each.shape; }, block);
     const const_view values = std::visit([](const auto& each) { return each.values; }, block);
     check_alike(ranks, shape, how);
@@ -71,12 +70,15 @@ std::shared_ptr<storage> make(MPI_Comm handle, const mpi::block_view& block, spa
     std::optional<array> own_scales;
     const std::int64_t supplies = options.row_scales || options.column_scales ? 1 : 0;
     if (ranks.combined(supplies, MPI_MAX) != 0) {
+      if (supplies == 0 && values.size() > 0 && options.scaling != scaling::none) {
+        core::fail(operation, ": another rank gives scales, so this one's cannot be automatic");
+      }
       // They are checked here, where a message can count them as the caller does.
       own_scales = mpi::empty_matrix({0, columns[ranks.rank()].count},
                                      {.column_scales = options.column_scales})
                        .column_scales();
       options.column_scales = own_scales->view();
-      options.scaling = options.scaling.value_or(scaling::none);
+      options.scaling = scaling::none;
     }
     const scaling mode = options.scaling.value_or(scaling::automatic);
     if (!own_scales) {
@@ -84,10 +86,9 @@ std::shared_ptr<storage> make(MPI_Comm handle, const mpi::block_view& block, spa
                                 {{"scaling", mode == scaling::none ? "none" : "automatic"}}));
     }
     const std::int64_t budget = ranks.combined(how.scratch_bytes, MPI_MIN);
-    result = std::make_shared<storage>(
+    return std::make_shared<storage>(
         storage{ranks, mode, {ranks, rows, columns, block, options}, nullptr, {budget}});
   });
-  return result;
 }
 
 array scales_or_ones(const array& scales, std::int64_t count) {

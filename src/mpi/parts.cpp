@@ -79,8 +79,8 @@ class cutter {
       for (const std::int64_t column : open_.columns(edge_rows_[i])) used[column] = 1;
     }
     std::vector<std::uint32_t> own;
-    for (std::uint32_t i = 0; i < own_.count; ++i) {
-      if (used[own_.first + i] != 0) own.push_back(i);
+    for (std::int64_t i = 0; i < own_.count; ++i) {
+      if (used[own_.first + i] != 0) own.push_back(static_cast<std::uint32_t>(i));
     }
     row_list kept(std::move(own));
     if (!where_.is_host() && !kept.has_few_runs()) {

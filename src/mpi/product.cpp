@@ -28,13 +28,12 @@ std::int64_t panel_width(const product& p, std::int64_t budget) {
 
 /// Room for the widest panel of some rows.
 struct slot {
-  std::optional<array>* memory;
+  array& whole;
   std::int64_t offset;
   dtype type;
   std::int64_t rows;
 
   [[nodiscard]] view panel(std::int64_t width) const {
-    array& whole = memory->value();
     return {static_cast<std::byte*>(whole.data()) + (rows > 0 ? offset : 0),
             type,
             {rows, width},
@@ -57,7 +56,7 @@ class panels {
         uploaded_(add(where_, p.b.dtype(), p.a.scratch.uploaded)),
         set_aside_(add(where_, p.c.dtype(), p.a.scratch.set_aside)) {
     reserve(room.on_host, host_bytes_, device{});
-    if (!where_.is_host()) reserve(room.on_device, device_bytes_, where_);
+    reserve(room.on_device, device_bytes_, where_);
   }
 
   void run() {
@@ -75,15 +74,15 @@ class panels {
  private:
   slot add(device where, dtype type, std::int64_t rows) {
     std::int64_t& used = where.is_host() ? host_bytes_ : device_bytes_;
-    const slot result{where.is_host() ? &room_.on_host : &room_.on_device, used, type, rows};
+    const slot result{where.is_host() ? room_.on_host : room_.on_device, used, type, rows};
     used += core::round_up(rows * width_ * size_of(type), core::cache_line);
     return result;
   }
 
-  static void reserve(std::optional<array>& memory, std::int64_t bytes, device where) {
-    if (memory && memory->nbytes() >= bytes) return;
-    memory.reset();
-    memory.emplace(dtype::u8, dims{bytes}, where);
+  static void reserve(array& memory, std::int64_t bytes, device where) {
+    if (memory.nbytes() >= bytes && memory.device() == where) return;
+    memory = array(dtype::u8, {0});  // The old and the new must not be held at once.
+    memory = array(dtype::u8, {bytes}, where);
   }
 
   /// Other ranks are waiting for this one's messages, so after a failure it goes on sending them.

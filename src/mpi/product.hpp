@@ -1,9 +1,7 @@
 // Runs a checked product: exchanges the halo a panel at a time, and multiplies the parts.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <optional>
 
 #include <mezzo/array.hpp>
 #include <mezzo/matmul_options.hpp>
@@ -18,12 +16,10 @@ namespace mezzo::mpi {
 struct workspace {
   std::int64_t budget;
   std::int64_t bytes_sent = 0;
-  std::optional<array> on_host = std::nullopt;
-  std::optional<array> on_device = std::nullopt;
+  array on_host{dtype::u8, {0}};
+  array on_device{dtype::u8, {0}};
 
-  [[nodiscard]] std::int64_t nbytes() const {
-    return (on_host ? on_host->nbytes() : 0) + (on_device ? on_device->nbytes() : 0);
-  }
+  [[nodiscard]] std::int64_t nbytes() const { return on_host.nbytes() + on_device.nbytes(); }
 };
 
 struct product {

@@ -79,6 +79,17 @@ array checked_indices(std::string_view operation, std::string_view what, const c
   return wide;
 }
 
+std::int64_t checked_work(std::string_view operation, std::int64_t rows, std::int64_t entries,
+                          int row_cost) {
+  const std::int64_t most =
+      (std::numeric_limits<std::int64_t>::max() - entries) / std::max<std::int64_t>(rows, 1);
+  if (row_cost < 0 || row_cost > most) {
+    core::fail(operation, ": row_cost is ", row_cost, " but must be from 0 to ",
+               std::min<std::int64_t>(most, std::numeric_limits<int>::max()));
+  }
+  return entries + (rows * row_cost);
+}
+
 void check_whole_shape(std::string_view operation, const dims& shape) {
   if (shape.size() != 2) {
     core::fail(operation, ": the shape is ", shape, " but must have two dimensions");
@@ -103,7 +114,7 @@ array checked_offsets(std::string_view operation, const const_view& given, std::
 
 }  // namespace
 
-std::vector<index_range> split_rows(const const_view& row_offsets, int parts) {
+std::vector<index_range> split_rows(const const_view& row_offsets, int parts, int row_cost) {
   constexpr std::string_view operation = "split_rows";
   if (parts < 1) core::fail(operation, ": parts is ", parts, " but must be at least 1");
   const array held =
@@ -111,8 +122,9 @@ std::vector<index_range> split_rows(const const_view& row_offsets, int parts) {
   const auto offsets = held.elements<std::int64_t>();
   if (offsets.empty() || offsets[0] != 0)
     core::fail(operation, ": the row offsets must start at 0");
-  const auto found = mpi::split::by_entries(held.size() - 1, offsets.back(), parts, [&](auto rows) {
-    for (std::int64_t& row : rows) row = offsets[row];
+  const std::int64_t work = mpi::checked_work(operation, held.size() - 1, offsets.back(), row_cost);
+  const auto found = mpi::split::by_entries(held.size() - 1, work, parts, [&](auto rows) {
+    for (std::int64_t& row : rows) row = offsets[row] + (row * row_cost);
   });
   std::vector<index_range> ranges(parts);
   for (int part = 0; part < parts; ++part) ranges[part] = found[part];

@@ -41,6 +41,10 @@ class split {
 array checked_indices(std::string_view operation, std::string_view what, const const_view& indices,
                       std::int64_t limit);
 
+/// The entries, with `row_cost` more for each row.
+std::int64_t checked_work(std::string_view operation, std::int64_t rows, std::int64_t entries,
+                          int row_cost);
+
 void check_whole_shape(std::string_view operation, const dims& shape);
 
 }  // namespace mezzo::mpi

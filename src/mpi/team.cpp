@@ -5,8 +5,6 @@
 #include <exception>
 #include <new>
 
-#include <mezzo/interop/mpi.hpp>
-
 #include "core/fail.hpp"
 
 namespace mezzo::mpi {
@@ -22,6 +20,17 @@ bool has_finished() {
   MPI_Finalized(&finished);
   return finished != 0;
 }
+
+struct own_communicator {
+  own_communicator() = default;
+  own_communicator(const own_communicator&) = delete;
+  own_communicator& operator=(const own_communicator&) = delete;
+  ~own_communicator() {
+    if (handle != MPI_COMM_NULL && !has_finished()) MPI_Comm_free(&handle);
+  }
+
+  MPI_Comm handle = MPI_COMM_NULL;
+};
 
 }  // namespace
 
@@ -60,21 +69,19 @@ team::team(std::string_view operation, MPI_Comm ranks) : handle_(ranks) {
 }
 
 team team::duplicate() const {
-  team copy = *this;
-  together([&] {
-    copy.owned_.reset(new MPI_Comm(MPI_COMM_NULL), [](MPI_Comm* own) {
-      if (*own != MPI_COMM_NULL && !has_finished()) MPI_Comm_free(own);
-      delete own;
-    });
+  return together([&] {
+    const auto own = std::make_shared<own_communicator>();
     meet();
-    check(MPI_Comm_dup(handle(), copy.owned_.get()));
-    copy.handle_ = *copy.owned_;
-    check(MPI_Comm_set_errhandler(copy.handle(), MPI_ERRORS_RETURN));
+    check(MPI_Comm_dup(handle(), &own->handle));
+    check(MPI_Comm_set_errhandler(own->handle, MPI_ERRORS_RETURN));
+    team copy = *this;
+    copy.handle_ = own->handle;
+    copy.owner_ = own;
+    return copy;
   });
-  return copy;
 }
 
-void team::run_together(const std::function<void()>& operation) const {
+void team::run(const std::function<void()>& operation) const {
   std::optional<error> fault;
   try {
     try {
@@ -164,6 +171,6 @@ std::vector<std::int64_t> team::swap_counts(std::span<const std::int64_t> counts
 
 }  // namespace mezzo::mpi
 
-void mezzo::collectively(MPI_Comm ranks, const std::function<void()>& step) {
-  mpi::team("collectively", ranks).together(step);
+void mezzo::detail::run_collectively(MPI_Comm ranks, const std::function<void()>& step) {
+  mpi::team("collectively", ranks).run(step);
 }

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include <mezzo/error.hpp>
+#include <mezzo/interop/mpi.hpp>
 
 namespace mezzo::mpi {
 
@@ -48,9 +49,10 @@ class team {
 
   /// Runs a whole operation. The calls below may be made only inside one.
   template <class Operation>
-  void together(const Operation& operation) const {
-    run_together(std::cref(operation));  // A reference needs no allocation, which might fail.
+  auto together(const Operation& operation) const {
+    return collectively(handle_, operation);
   }
+  void run(const std::function<void()>& operation) const;
 
   /// Throws if another rank has failed, or if the ranks' terms differ.
   void meet(std::string_view operation = {}, terms said = {}) const;
@@ -75,14 +77,13 @@ class team {
   [[nodiscard]] std::vector<std::int64_t> swap_counts(std::span<const std::int64_t> counts) const;
 
  private:
-  void run_together(const std::function<void()>& operation) const;
   void meet(const std::optional<error>& fault, std::string_view operation, terms said) const;
   [[noreturn]] void share(const std::optional<error>& fault, int failed) const;
   [[noreturn]] void find_difference(std::string_view operation, terms said) const;
   [[nodiscard]] std::string broadcast(std::string text, int from) const;
 
   MPI_Comm handle_;
-  std::shared_ptr<MPI_Comm> owned_;
+  std::shared_ptr<const void> owner_;
   int rank_ = 0;
   int size_ = 0;
 };

@@ -69,7 +69,7 @@ class ledger {
   void bill_columns() {
     if (blocks_ != nullptr) {
       blocks_->combine(worst_, row_block::combination::max);
-      for (index column = 0; column < planned_.columns; ++column) {
+      for (index column = 0; std::cmp_less(column, planned_.columns); ++column) {
         if (worst_[column] > 0) open_account(column, worst_[column]);
       }
     }

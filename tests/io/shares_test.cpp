@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <map>
 #include <numeric>
 #include <sstream>
 #include <tuple>
@@ -9,11 +9,11 @@ namespace mezzo::test {
 namespace {
 
 using Shares = with_files;
-using entry = std::tuple<double, double, double>;
+using entries = std::multimap<std::pair<double, double>, double>;
 
 /// Sorted by place, with duplicates in the order in which they came.
-std::vector<entry> entries_in(const std::filesystem::path& path, int readers) {
-  std::vector<entry> all;
+entries entries_in(const std::filesystem::path& path, int readers) {
+  entries all;
   for (int index = 0; index < readers; ++index) {
     const coo_matrix share = read_sparse(path, {.share = {index, readers}});
     EXPECT_EQ(share.shape, read_sparse(path).shape);
@@ -21,11 +21,10 @@ std::vector<entry> entries_in(const std::filesystem::path& path, int readers) {
     const auto rows = values_of(share.row_indices);
     const auto columns = values_of(share.column_indices);
     for (std::size_t e = 0; const double value : values_of(share.values)) {
-      all.emplace_back(rows[e], columns[e], value);
+      all.emplace(std::pair(rows[e], columns[e]), value);
       ++e;
     }
   }
-  std::ranges::stable_sort(all, {}, [](const entry& e) { return std::pair(get<0>(e), get<1>(e)); });
   return all;
 }
 
@@ -48,7 +47,7 @@ TEST_F(Shares, HoldEachEntryOnceAndEvenly) {
 }
 
 TEST_F(Shares, LeaveDenseTensorsToBeSliced) {
-  std::vector<double> counting(700 * 90);
+  std::vector<double> counting(63'000);
   std::iota(counting.begin(), counting.end(), 0);
   const const_view whole(counting.data(), {700, 90});
   for (const char* name : {"a.npy", "a.npy.gz", "a.npz", "a.safetensors", "a.mtx"}) {

@@ -37,7 +37,10 @@ class Errors : public testing::Test {
     return refusal([&] { is_last() ? matmul(a, dense, out, options) : matmul(a, x, y); });
   }
 
-  static triples own_block() { return chain(10 * ranks()).block(even_share(10 * ranks())); }
+  static triples own_block() {
+    const std::int64_t rows = std::int64_t{10} * ranks();
+    return chain(rows).block(even_share(rows));
+  }
 
   std::string size = std::to_string(10 * ranks());
   distributed_sparse_matrix a{MPI_COMM_WORLD, own_block(), {.dtype = dtype::f16}};
@@ -73,7 +76,7 @@ TEST_F(Errors, InABlockReachEveryRank) {
       << too_large;
   const std::vector<double> scales{1, 1, 3, 1, 1, 1, 1, 1, 1, 1};
   EXPECT_EQ(
-      making(own_block(), {.column_scales = scales}),
+      making(own_block(), {.scaling = scaling::none, .column_scales = scales}),
       from_last("value", "sparse_matrix: column scale 2 is 3 but must be a positive power of two"));
   EXPECT_EQ(making(own_block(), {}, {.scratch_bytes = -1}),
             from_last("value",
@@ -121,8 +124,13 @@ TEST_F(Errors, OfDisagreementAreFound) {
   EXPECT_EQ(multiplying(x, y, {.alpha = 2}), differs("matmul", "alpha", "2", "1"));
   EXPECT_EQ(refusal([&] { matmul(is_last() ? transposed(a) : a, x, y); }),
             differs("matmul", "the sparse matrix", "transposed", "not transposed"));
-  EXPECT_EQ(refusal([&] { is_last() ? nrm2(MPI_COMM_WORLD, b) : dot(MPI_COMM_WORLD, b, b); }),
+  EXPECT_EQ(refusal([&] {
+              std::ignore = is_last() ? nrm2(MPI_COMM_WORLD, b) : dot(MPI_COMM_WORLD, b, b);
+            }),
             differs("nrm2", "the call", "nrm2", "dot"));
+  EXPECT_EQ(making(own_block(), {.row_scales = sliced(const_view(b), 0, {0, 10})}),
+            "value rank 0: distributed_sparse_matrix: another rank gives scales, so this one's "
+            "cannot be automatic");
   EXPECT_EQ(making({{10, 5}}),
             differs("distributed_sparse_matrix", "the number of columns", "5", size));
   EXPECT_EQ(making(own_block(), {}, {.own_columns = 10}),

@@ -1,4 +1,5 @@
 // Starts and ends MPI round the tests, and stands between Mezzo and the functions that they watch.
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <new>
@@ -23,7 +24,8 @@ std::int64_t mezzo::test::fail_allocation(std::int64_t after) {
 }
 
 void* operator new(std::size_t bytes) {
-  if (allocations_left >= 0 && allocations_left-- == 0) throw std::bad_alloc();
+  if (std::exchange(allocations_left, std::max<std::int64_t>(allocations_left - 1, -1)) == 0)
+    throw std::bad_alloc();
   if (void* memory = std::malloc(bytes)) return memory;
   throw std::bad_alloc();
 }
@@ -47,6 +49,7 @@ int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status* array_of
   return PMPI_Waitall(count, array_of_requests, array_of_statuses);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): that would fail the test, as it should.
 int main(int argc, char** argv) {
   using namespace mezzo;
   const test::triples nothing{{0, 0}};

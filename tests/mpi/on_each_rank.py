@@ -1,6 +1,7 @@
 """The tests of mezzo.mpi, which test_mpi_python.py runs on several ranks."""
 
 import pickle
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -89,11 +90,16 @@ def test_one_ranks_mistake_raises_on_all(whole, a):
         mezzo.mpi.matmul(a, x, reduce="median" if LAST else "sum")
     with pytest.raises(TypeError, match=BLAME + "sparse: the matrix must be"):
         mezzo.mpi.sparse(WORLD, None if LAST else whole)
-    with pytest.raises(TypeError, match=BLAME + "'float' object cannot"):
+    with pytest.raises(TypeError, match=BLAME + "sparse: scratch_bytes must be an integer"):
         mezzo.mpi.sparse(WORLD, whole, scratch_bytes=1.5 if LAST else 1)
     with pytest.raises(TypeError, match=BLAME + "nrm2: x must be a dense array"):
         mezzo.mpi.nrm2(WORLD, [1] if LAST else x)
     with pytest.raises(OSError, match=BLAME + ".*No such file"), mezzo.mpi.collectively(WORLD):
         np.load("absent.npy") if LAST else None
+    with pytest.raises(ValueError, match=BLAME + ".*surrogates"):
+        mezzo.mpi.sparse(WORLD, whole, device="\udc80" if LAST else None)
+    leaving = pytest.raises(SystemExit if LAST else ValueError, match="gone")
+    with leaving, mezzo.mpi.collectively(WORLD):
+        sys.exit("gone") if LAST else None
     assert np.array_equal(out, np.ones_like(out))
     assert (a @ x).shape == out.shape

@@ -10,7 +10,7 @@ namespace mezzo::test {
 namespace {
 
 triples random_matrix(dice& from, bool complex) {
-  const std::int64_t rows = from.pick<std::int64_t>({0, 1, 3, 90, 400, 400});
+  const auto rows = from.pick<std::int64_t>({0, 1, 3, 90, 400, 400});
   const std::int64_t columns =
       from.below(2) == 0 ? rows : from.pick<std::int64_t>({0, 2, 70, 3000});
   triples a = banded(from, {rows, columns}, from.pick<std::int64_t>({2, 20, 3000}), 24);
@@ -229,13 +229,16 @@ TEST(Distribute, GivesTheBlocksOfSplitRows) {
     const triples all = random_matrix(from, false);
     const index_range own = from.share(std::ssize(all.values));
     const coo_view whole = all;
-    const coo_matrix block = distribute(
-        MPI_COMM_WORLD, {all.shape, sliced(whole.values, 0, own), sliced(whole.row_indices, 0, own),
-                         sliced(whole.column_indices, 0, own)});
+    const int row_cost = from.pick({0, 9});
+    const coo_matrix block =
+        distribute(MPI_COMM_WORLD,
+                   {all.shape, sliced(whole.values, 0, own), sliced(whole.row_indices, 0, own),
+                    sliced(whole.column_indices, 0, own)},
+                   row_cost);
     std::vector<std::int64_t> offsets(all.shape[0] + 1);
     for (const std::int64_t row : all.rows) ++offsets[row + 1];
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-    const triples wanted = all.block(split_rows(offsets, ranks())[rank()]);
+    const triples wanted = all.block(split_rows(offsets, ranks(), row_cost)[rank()]);
     EXPECT_EQ(block.shape, wanted.shape);
     EXPECT_TRUE(same_bits(block.values, coo_view(wanted).values));
     EXPECT_TRUE(same_bits(block.row_indices, wanted.rows));
@@ -253,6 +256,7 @@ TEST(SplitRows, CutsAtTheNearestRow) {
   EXPECT_EQ(split({0, 1, 6, 10}, 2), (ranges{{0, 2}, {2, 1}}));
   EXPECT_EQ(split({0, 90, 91}, 3), (ranges{{0, 0}, {0, 1}, {1, 1}}));
   EXPECT_EQ(split({0, 0, 0, 0, 0}, 2), (ranges{{0, 2}, {2, 2}}));
+  EXPECT_EQ(split_rows(std::vector{0, 2, 4, 4, 4, 4, 4}, 2, 2), (ranges{{0, 2}, {2, 4}}));
   EXPECT_EQ(split({0}, 2), (ranges{{0, 0}, {0, 0}}));
   EXPECT_EQ(refusal([&] { split({0, 2, 1}, 2); }),
             "value split_rows: the row offsets must never fall");

@@ -132,23 +132,34 @@ def test_usage_is_told_once(build, launch):
     assert launch(2, program, "matmul", status=2).stderr.count("is required") == 1
 
 
-def test_no_rank_holds_the_whole_matrix(build, launch):
-    entries = 6_000_000
-    with gzip.open("a.mtx.gz", "wt", compresslevel=1) as file:
-        file.write(f"%%MatrixMarket matrix coordinate real general\n1000 1000 {entries}\n")
-        file.write("".join(f"{i} {j} 1\n" for i in range(1, 1001) for j in range(1, 101)) * 60)
-    np.save("b.npy", np.ones(1000))
+@pytest.fixture
+def peak(build, launch):
+    """The most memory that any rank of mezzo-mpi holds."""
     measure = (
         "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:], close_fds=False);"
         "print('peak', resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
 
-    def peak(ranks):
-        command = (build / "bin" / "mezzo-mpi", "matmul", "a.mtx.gz", "b.npy")
+    def run(ranks, *files):
+        command = (build / "bin" / "mezzo-mpi", "matmul", *files)
         printed = launch(ranks, sys.executable, "-c", measure, *command).stdout
         return max(map(int, re.findall(r"peak (\d+)", printed)))
 
-    assert peak(4) < 0.4 * peak(1)
+    return run
+
+
+def test_four_ranks_each_need_under_half_the_memory_of_one(peak):
+    with gzip.open("a.mtx.gz", "wt", compresslevel=1) as file:
+        file.write("%%MatrixMarket matrix coordinate real general\n1000 1000 6000000\n")
+        file.write("".join(f"{i} {j} 1\n" for i in range(1, 1001) for j in range(1, 101)) * 60)
+    np.save("b.npy", np.ones(1000))
+    assert peak(4, "a.mtx.gz", "b.npy") < 0.5 * peak(1, "a.mtx.gz", "b.npy")
+
+
+def test_empty_rows_are_shared_out_too(peak):
+    Path("a.edges").write_text("".join(f"{i} {199_999 - i}\n" for i in range(2000)))
+    np.save("b.npy", np.ones((200_000, 256), np.float16))
+    assert peak(4, "a.edges", "b.npy") < 0.6 * peak(1, "a.edges", "b.npy")
 
 
 def test_the_plain_command_needs_no_mpi(build):

@@ -128,7 +128,7 @@ TEST_F(Traffic, TakesAMessageOfOverTwoGigabytes) {
   EXPECT_EQ(a.bytes_sent(), rank() * inner * width * 8);
   std::vector<double> wanted(c.size());
   for (std::int64_t at = 0; at < c.size(); ++at) {
-    const std::int64_t sum = (((at / width * 1000) + (at % width)) * 1000) + (999 * 500);
+    const std::int64_t sum = (((at / width * 1000) + (at % width)) * 1000) + 499'500;
     wanted[at] = static_cast<double>(sum);
   }
   EXPECT_TRUE(same_bits(c, const_view(wanted.data(), c.shape())));

@@ -1,7 +1,7 @@
 """Sparse products across the ranks of an mpi4py communicator.
 
-All but `split_rows` are collective: every rank makes the same calls in the same order. If one of
-them fails on any rank, it raises the same error on all.
+All but `split_rows` are collective: every rank makes the same calls in the same order, with the
+same communicator or matrix. If one of them then fails on any rank, it raises the same error on all.
 """
 
 from __future__ import annotations
@@ -49,15 +49,23 @@ def _handle_of(comm: Any) -> int:
     return int(comm.py2f())
 
 
+def _fail(handle: int, error: BaseException) -> NoReturn:
+    kind = next((i for i, each in enumerate(_KINDS) if isinstance(error, each)), None)
+    text = repr(error) if kind is None else str(error)
+    _core.mpi_fail(handle, kind or 0, text.encode(errors="backslashreplace").decode())
+
+
 @contextlib.contextmanager
 def _preparing(handle: int) -> Iterator[None]:
     """The next call of the compiled module meets the other ranks. A rank that fails goes now."""
     try:
         yield
     except Exception as error:
-        kind = next((i for i, each in enumerate(_KINDS) if isinstance(error, each)), None)
-        text = repr(error) if kind is None else str(error)
-        _core.mpi_fail(handle, kind or 0, text.encode(errors="backslashreplace").decode())
+        _fail(handle, error)
+    except BaseException as error:  # This rank goes on to exit, once the others know.
+        with contextlib.suppress(*_KINDS):
+            _fail(handle, error)
+        raise
 
 
 @contextlib.contextmanager
@@ -69,10 +77,21 @@ def collectively(comm: Any) -> Iterator[None]:
     _core.mpi_meet(handle)
 
 
-def _integer(name: str, number: Any) -> int:
-    if abs(operator.index(number)) >= 2**63:
+# An argument that the compiled module could not take would keep its rank from the meeting.
+
+
+def _integer(name: str, number: Any, bits: int = 64) -> int:
+    if not hasattr(number, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {number!r}")
+    if abs(operator.index(number)) >= 2 ** (bits - 1):
         raise ValueError(f"{name} is {number}, which is too large")
     return operator.index(number)
+
+
+def _check_text(arguments: tuple[object, ...]) -> None:
+    for each in arguments:
+        if isinstance(each, str):
+            each.encode()
 
 
 class DistributedSparseMatrix(Matrix[_core.DistributedMatrix]):
@@ -110,14 +129,21 @@ class DistributedSparseMatrix(Matrix[_core.DistributedMatrix]):
         raise TypeError("a DistributedSparseMatrix belongs to its ranks, and cannot be pickled")
 
 
-def split_rows(offsets: Any, parts: int) -> list[slice]:
-    """Cut a CSR matrix's rows into slices with as nearly equal numbers of entries as can be."""
-    lent = borrow(as_array(offsets), "split_rows: offsets")
-    return [slice(*bounds) for bounds in _core.mpi_split_rows(lent, operator.index(parts))]
+def split_rows(offsets: Any, parts: int, row_cost: int = 0) -> list[slice]:
+    """Cut a CSR matrix's rows into slices with as nearly equal numbers of entries as can be.
+
+    Each row counts as `row_cost` more entries, for the memory of its row of the result.
+    """
+    found = _core.mpi_split_rows(
+        borrow(as_array(offsets), "split_rows: offsets"),
+        _integer("split_rows: parts", parts, 32),
+        _integer("split_rows: row_cost", row_cost, 32),
+    )
+    return [slice(*bounds) for bounds in found]
 
 
 def distribute(
-    comm: Any, entries: object, *, shape: Sequence[int] | None = None
+    comm: Any, entries: object, *, shape: Sequence[int] | None = None, row_cost: int = 0
 ) -> tuple[tuple[Any, tuple[Any, Any]], tuple[int, int]]:
     """Send entries to the ranks that `split_rows` would give their rows to.
 
@@ -129,7 +155,7 @@ def distribute(
         with _preparing(handle):
             parts = take_apart(entries, shape).as_triples()
             stack.enter_context(queued(parts.values, *parts.indices))
-            given = lend(parts)
+            given = (*lend(parts), _integer("distribute: row_cost", row_cost, 32))
         height, *arrays = _core.mpi_distribute(handle, *given)
     values, rows, columns = (adopt(*each, np.empty(0)) for each in arrays)
     return (values, (rows, columns)), (height, parts.shape[1])
@@ -158,6 +184,7 @@ def sparse(
             parts = take_apart(block, shape)
             stack.enter_context(queued(parts.values, *parts.indices, *scales_in(scaling)))
             given = (*lend(parts), storage("sparse", dtype, device, scaling))
+            _check_text(given[-1])
             own = None if own_columns is None else _integer("sparse: own_columns", own_columns)
             room = _integer("sparse: scratch_bytes", scratch_bytes)
         build = _core.mpi_from_csr if parts.compressed else _core.mpi_from_coo
@@ -189,6 +216,7 @@ def matmul(
     with contextlib.ExitStack() as stack:
         with _preparing(matrix._matrix.communicator):
             how = options("matmul", dtype, alpha, beta, compute, reproducible, reduce)
+            _check_text(how)
             stack.enter_context(queued(dense, out))
             lent = borrow(dense, "matmul: b" if sparse_first else "matmul: a")
             into = None if out is None else borrow(out, "matmul: out", writable=True)

@@ -1,7 +1,8 @@
 // Sparse products across the ranks of an MPI communicator. These are in the target mezzo::mpi.
 //
-// A call that is marked collective must be made by every rank, in the same order. If it fails on
-// one rank, it throws the same mezzo::error on all of them. The caller initialises MPI.
+// A call that is marked collective must be made by every rank, in the same order and with the same
+// communicator or matrix. If it then fails on one rank, it throws the same mezzo::error on all of
+// them. The caller initialises MPI.
 #pragma once
 
 #include <mpi.h>
@@ -11,6 +12,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <mezzo/array.hpp>
@@ -23,16 +26,18 @@
 namespace mezzo {
 
 /// Cuts a CSR matrix's rows into `parts` ranges, with as nearly equal numbers of entries as whole
-/// rows allow. It needs no MPI.
+/// rows allow. Each row counts as `row_cost` more entries, for the memory of its row of C. It needs
+/// no MPI.
 [[nodiscard]] MEZZO_API std::vector<index_range> split_rows(const const_view& row_offsets,
-                                                            int parts);
+                                                            int parts, int row_cost = 0);
 
 /// A copy of some rows, as a block for a distributed_sparse_matrix.
 [[nodiscard]] MEZZO_API csr_matrix take_rows(const csr_view& matrix, index_range rows);
 
 /// Collective. Each rank gives any of a matrix's entries, or none, and the shape of the whole. It
 /// gets the block that `split_rows` would give it. Duplicates stay in order, by rank first.
-[[nodiscard]] MEZZO_API coo_matrix distribute(MPI_Comm ranks, const coo_view& entries);
+[[nodiscard]] MEZZO_API coo_matrix distribute(MPI_Comm ranks, const coo_view& entries,
+                                              int row_cost = 0);
 
 struct distribution {
   /// How many rows of B this rank holds. Give it on every rank or on none. By default they are
@@ -124,10 +129,12 @@ namespace detail {
 MEZZO_API std::complex<double> dot(MPI_Comm ranks, const const_view& x, const const_view& y,
                                    bool conjugate, bool real_result);
 
+MEZZO_API void run_collectively(MPI_Comm ranks, const std::function<void()>& step);
+
 }  // namespace detail
 
-/// Collective. As on one machine, for vectors of which each rank has a part. Every rank gets the
-/// same bits. They repeat from run to run, but depend on how the vectors are split.
+/// Collective. For vectors of which each rank has a part. The parts' own results are combined in
+/// f64, and rounded as on one machine. Every rank gets the same bits, which depend on the split.
 template <number Result = double>
 [[nodiscard]] Result dot(MPI_Comm ranks, const const_view& x, const const_view& y) {
   return detail::sum_as<Result>(detail::dot(ranks, x, y, false, !complex_number<Result>));
@@ -138,8 +145,19 @@ template <number Result = std::complex<double>>
 }
 [[nodiscard]] MEZZO_API double nrm2(MPI_Comm ranks, const const_view& x);
 
-/// Collective. Runs a step of the caller's own, such as reading a file. If it throws on any rank,
-/// all throw the first such rank's error. The step must not wait for other ranks.
-MEZZO_API void collectively(MPI_Comm ranks, const std::function<void()>& step);
+/// Collective. Runs a step of the caller's own, such as reading a file, and returns what that does.
+/// If it throws on any rank, all throw the first such rank's error. It must not wait for other
+/// ranks.
+template <class Step>
+auto collectively(MPI_Comm ranks, const Step& step) {
+  if constexpr (std::is_void_v<decltype(step())>) {
+    detail::run_collectively(ranks, std::cref(step));  // Unlike a copy, this cannot fail.
+  } else {
+    std::optional<decltype(step())> result;
+    const auto keep = [&] { result.emplace(step()); };
+    detail::run_collectively(ranks, std::cref(keep));
+    return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): the step has run.
+  }
+}
 
 }  // namespace mezzo
