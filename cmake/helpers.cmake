@@ -24,6 +24,8 @@ function(mezzo_publish name)
       VERSION ${PROJECT_VERSION}
       SOVERSION ${PROJECT_VERSION_MAJOR}
       INSTALL_RPATH "$ORIGIN")
+    target_link_options(mezzo_${name} PRIVATE
+      "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map")
   endif()
   if(NOT SKBUILD)
     install(TARGETS mezzo_${name} EXPORT ${export_set})

@@ -24,3 +24,16 @@ install(FILES
   ${PROJECT_BINARY_DIR}/mezzo-config.cmake
   ${PROJECT_BINARY_DIR}/mezzo-config-version.cmake
   DESTINATION ${package_dir})
+
+# `cpack` makes a Debian package of whatever was built.
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The Mezzo project")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION math)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+  include(CPack)
+endif()

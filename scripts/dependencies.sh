@@ -34,6 +34,8 @@ is_present() {
     libeigen3-dev) has_header eigen3/Eigen/Core ;;
     libopenmpi-dev) has_command mpicxx && mpicxx -E -x c++ - <<<'#include <mpi.h>' &>/dev/null ;;
     openmpi-bin) has_command mpirun ;;
+    libomp-dev) echo '#include <omp.h>' | clang++ -fopenmp -E -x c++ - &>/dev/null ;;
+    dpkg-dev) has_command dpkg-shlibdeps ;;
     libmpfr-dev) has_header mpfr.h ;;
     python3-venv) python3 -c 'import ensurepip' &>/dev/null ;;
     python3-dev)

@@ -25,8 +25,8 @@ add_library(mezzo_host OBJECT
   api/dense_matmul.cpp
   api/dense_problem.cpp
   api/devices.cpp
-  api/matmul_options.cpp
   api/opencl.cpp
+  api/option_names.cpp
   api/overlap.cpp
   api/rotations.cpp
   api/sddmm.cpp

@@ -1,9 +1,6 @@
 // Checks a conversion, and cuts it into matrices for a back end.
 #include <mezzo/convert.hpp>
 
-#include <algorithm>
-#include <array>
-
 #include "api/checks.hpp"
 #include "api/convert_checks.hpp"
 #include "api/devices.hpp"
@@ -13,12 +10,6 @@
 #include "core/fail.hpp"
 
 namespace mezzo {
-namespace {
-
-constexpr std::array<std::string_view, 6> rounding_names{
-    "nearest_even", "nearest_away", "toward_zero", "up", "down", "stochastic"};
-
-}  // namespace
 
 void convert(const const_view& from, const view& to, const convert_options& options) {
   name(options.rounding);
@@ -50,21 +41,6 @@ array convert(const const_view& from, dtype type, const convert_options& options
   array result(type, from.shape(), from.device());
   convert(from, result, options);
   return result;
-}
-
-std::string_view name(rounding mode) {
-  const auto code = static_cast<std::size_t>(mode);
-  if (code >= rounding_names.size())
-    core::fail("rounding: ", code, " is not one of the enumerators");
-  return rounding_names[code];
-}
-
-rounding parse_rounding(std::string_view text) {
-  const auto* found = std::ranges::find(rounding_names, text);
-  if (found != rounding_names.end()) return static_cast<rounding>(found - rounding_names.begin());
-  std::string names;
-  for (const std::string_view known : rounding_names) names += core::concat(" ", known);
-  core::fail("unknown rounding '", text, "'; the roundings are:", names);
 }
 
 }  // namespace mezzo

@@ -1,28 +1,37 @@
-#include <mezzo/matmul_options.hpp>
-
+// The names of the enumerators that options take.
 #include <algorithm>
 #include <array>
+#include <span>
+#include <string>
+
+#include <mezzo/convert.hpp>
+#include <mezzo/matmul_options.hpp>
 
 #include "core/fail.hpp"
 
 namespace mezzo {
 namespace {
 
-using names = std::array<std::string_view, 4>;
+using names = std::span<const std::string_view>;
 
-constexpr names compute_names{"exact", "tf32", "half", "fast_fp8"};
-constexpr names aggregation_names{"sum", "mean", "max", "min"};
+constexpr auto compute_names =
+    std::to_array<std::string_view>({"exact", "tf32", "half", "fast_fp8"});
+constexpr auto aggregation_names = std::to_array<std::string_view>({"sum", "mean", "max", "min"});
+constexpr auto rounding_names = std::to_array<std::string_view>(
+    {"nearest_even", "nearest_away", "toward_zero", "up", "down", "stochastic"});
 
-std::string_view name_in(const names& all, std::string_view option, std::size_t code) {
+std::string_view name_in(names all, std::string_view option, std::size_t code) {
   if (code >= all.size()) core::fail(option, ": ", code, " is not one of the enumerators");
   return all[code];
 }
 
-std::ptrdiff_t code_in(const names& all, std::string_view option, std::string_view text) {
-  const auto* found = std::ranges::find(all, text);
+std::ptrdiff_t code_in(names all, std::string_view option, std::string_view text) {
+  const auto found = std::ranges::find(all, text);
   if (found != all.end()) return found - all.begin();
-  core::fail(option, " is '", text, "' but must be ", all[0], ", ", all[1], ", ", all[2], " or ",
-             all[3]);
+  std::string others;
+  for (const auto each : all.first(all.size() - 1))
+    others += core::concat(others.empty() ? "" : ", ", each);
+  core::fail(option, " is '", text, "' but must be ", others, " or ", all.back());
 }
 
 }  // namespace
@@ -41,6 +50,14 @@ std::string_view name(aggregation mode) {
 
 aggregation parse_aggregation(std::string_view text) {
   return static_cast<aggregation>(code_in(aggregation_names, "reduce", text));
+}
+
+std::string_view name(rounding mode) {
+  return name_in(rounding_names, "rounding", static_cast<std::size_t>(mode));
+}
+
+rounding parse_rounding(std::string_view text) {
+  return static_cast<rounding>(code_in(rounding_names, "rounding", text));
 }
 
 }  // namespace mezzo

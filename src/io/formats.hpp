@@ -42,6 +42,7 @@ struct npz_content {
 npz_content read_npz(const regular_file& file, std::optional<dtype> raw_dtype);
 void write_npz(output_file& file, const tensor_set& set, std::string_view sparse_format = "");
 
+bool is_scipy_part(std::string_view name);
 coo_matrix read_scipy_sparse(const tensor_set& arrays, std::string_view format, file_share share);
 void write_scipy_sparse(output_file& file, const csr_view& matrix);
 
@@ -51,6 +52,8 @@ void write_safetensors(output_file& file, const tensor_set& set);
 
 /// Mezzo's own layout of a sparse matrix in a safetensors file.
 bool has_sparse_layout(const tensor_set& set);
+bool is_layout_part(std::string_view name);
+bool is_layout_key(std::string_view key);
 file_content read_sparse_layout(const tensor_set& set, file_share share);
 void write_sparse_layout(output_file& file, const csr_view& matrix);
 /// For a matrix that has scales.

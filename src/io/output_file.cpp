@@ -70,11 +70,11 @@ void output_file::open_draft() {
   draft_.descriptor =
       open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, usual_permissions);
   if (draft_.descriptor >= 0) return;
-  const fs::path name = temporary_name(target_);
+  fs::path name = temporary_name(target_);
   draft_.descriptor =
       open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, usual_permissions);
   check(draft_.descriptor >= 0);
-  draft_.name = name;
+  draft_.name = std::move(name);
 }
 
 void output_file::write(std::string_view bytes) {
@@ -102,10 +102,10 @@ void output_file::commit() {
   // Some file systems report a full disk only now.
   check(fsync(draft_.descriptor) == 0);
   if (draft_.name.empty()) {
-    const fs::path name = temporary_name(target_);
+    fs::path name = temporary_name(target_);
     check(linkat(AT_FDCWD, core::concat("/proc/self/fd/", draft_.descriptor).c_str(), AT_FDCWD,
                  name.c_str(), AT_SYMLINK_FOLLOW) == 0);
-    draft_.name = name;
+    draft_.name = std::move(name);
   }
   check(std::rename(draft_.name.c_str(), target_.c_str()) == 0);
   draft_.name.clear();

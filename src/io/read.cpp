@@ -110,20 +110,14 @@ tensor_set pick(const tensor_set& set, const std::string& name) {
 }
 
 /// Lists what the file holds besides the parts of its sparse matrix.
-void list_left_out(const tensor_set& set, const read_options& options) {
-  constexpr auto parts =
-      std::to_array<std::string_view>({"_is_array", "col", "coords", "data", "format", "indices",
-                                       "indptr", "offsets", "row", "shape"});
-  constexpr auto own_parts = std::to_array<std::string_view>(
-      {"column_exponents", "column_indices", "row_exponents", "row_offsets", "values"});
+void list_left_out(const tensor_set& set, bool (*is_part)(std::string_view),
+                   const read_options& options) {
   if (options.left_out == nullptr) return;
   for (const tensor_info& each : set.tensors) {
-    const auto uses = io::has_sparse_layout(set) ? std::ranges::count(own_parts, each.name)
-                                                 : std::ranges::count(parts, each.name);
-    if (uses == 0) options.left_out->push_back(each.name);
+    if (!is_part(each.name)) options.left_out->push_back(each.name);
   }
   for (const auto& [key, value] : set.metadata) {
-    if (!key.starts_with("mezzo.sparse.")) options.left_out->push_back(key);
+    if (!io::is_layout_key(key)) options.left_out->push_back(key);
   }
 }
 
@@ -143,7 +137,7 @@ file_content read_any(const fs::path& path, const read_options& options) {
     io::npz_content content = io::read_npz(*std::move(file).into_regular_file(), options.raw_dtype);
     if (options.name) return pick(content.arrays, *options.name);
     if (!content.sparse_format) return std::move(content.arrays);
-    list_left_out(content.arrays, options);
+    list_left_out(content.arrays, io::is_scipy_part, options);
     return io::read_scipy_sparse(content.arrays, *content.sparse_format, share);
   }
   // The format has no magic string, but the top byte of a length is zero and JSON follows it.
@@ -154,7 +148,7 @@ file_content read_any(const fs::path& path, const read_options& options) {
     tensor_set set = io::read_safetensors(std::move(file).into_regular_file());
     if (options.name) return pick(set, *options.name);
     if (!io::has_sparse_layout(set)) return set;
-    list_left_out(set, options);
+    list_left_out(set, io::is_layout_part, options);
     return io::read_sparse_layout(set, share);
   }
   if (options.name) {

@@ -160,6 +160,12 @@ class saved_matrix {
 
 }  // namespace
 
+bool is_scipy_part(std::string_view name) {
+  constexpr std::array parts{"_is_array", "col",    "coords",  "data", "format",
+                             "indices",   "indptr", "offsets", "row",  "shape"};
+  return std::ranges::count(parts, name) > 0;
+}
+
 coo_matrix read_scipy_sparse(const tensor_set& arrays, std::string_view format, file_share share) {
   const saved_matrix saved(arrays, share);
   if (format == "csr" || format == "csc") return saved.from_compressed(format == "csr");

@@ -1,6 +1,7 @@
 // A sparse matrix in a safetensors file, with its scales. docs/files.md specifies the layout, and
 // any change to it needs a new version.
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <span>
@@ -125,6 +126,14 @@ void write_arrays(output_file& file, const csr_view& matrix,
 }  // namespace
 
 bool has_sparse_layout(const tensor_set& set) { return set.metadata.contains(version_key); }
+
+bool is_layout_part(std::string_view name) {
+  constexpr std::array parts{"column_exponents", "column_indices", "row_exponents", "row_offsets",
+                             "values"};
+  return std::ranges::count(parts, name) > 0;
+}
+
+bool is_layout_key(std::string_view key) { return key.starts_with("mezzo.sparse."); }
 
 file_content read_sparse_layout(const tensor_set& set, file_share share) {
   if (const std::int64_t found = number_under(set, version_key); found != version) {

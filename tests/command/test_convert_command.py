@@ -167,7 +167,7 @@ def test_duplicates_are_summed_before_they_are_rounded(mezzo):
         ("m.npz:z y.npy --dtype f32", "would lose its imaginary parts"),
         ("a.mtx y.mtx --dtype f32 --seed 1", "--seed needs --rounding stochastic"),
         ("a.mtx y.mtx --dtype f32 --rounding stochastic --seed=-1", "--seed is -1"),
-        ("a.mtx y.mtx --dtype f32 --rounding sideways", "--rounding: unknown rounding"),
+        ("a.mtx y.mtx --dtype f32 --rounding sideways", "rounding is 'sideways' but must"),
     ],
 )
 def test_a_refusal_gives_the_cause_and_writes_nothing(mezzo, arguments, message):

@@ -35,6 +35,24 @@ def test_the_command_uses_the_libraries_beside_it(prefix):
     assert all(path.startswith(str(prefix)) for path in libraries)
 
 
+def test_only_public_symbols_are_exported(prefix):
+    declared = {
+        word
+        for path in prefix.glob("include/**/*.h*")
+        for word in re.findall(r"\w+", path.read_text())
+    }
+    for library in prefix.glob("**/libmezzo_*.so"):
+        lines = run(
+            "nm", "--dynamic", "--demangle", "--defined-only", "--just-symbols", library
+        ).splitlines()
+        assert lines
+        for line in lines:
+            name = re.match(r"(?:typeinfo (?:name )?for |vtable for )?(mezzo[\w:]*)", line)
+            assert name, line
+            assert set(name[1].strip(":").split("::")) <= declared, line
+            assert not re.match(r"mezzo::(api|core|cpu|io|mpi|sparse)::", name[1]), line
+
+
 def test_a_program_builds_with_find_package(prefix, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.22)

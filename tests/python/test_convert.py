@@ -159,7 +159,7 @@ def test_complex_parts_round_apart(name, part):
     [
         ([1.0], {}, TypeError, "give a dtype"),
         ([1.0], {"dtype": "f7"}, ValueError, "unknown dtype 'f7'"),
-        ([1.0], {"dtype": "f16", "rounding": "ceil"}, ValueError, "unknown rounding 'ceil'"),
+        ([1.0], {"dtype": "f16", "rounding": "ceil"}, ValueError, "rounding is 'ceil' but"),
         ([1.0], {"dtype": "f16", "rounding": None}, TypeError, "rounding must be a name"),
         ([1.0], {"dtype": "f16", "seed": -1}, ValueError, "seed is -1"),
         ([1.0], {"dtype": "f16", "out": np.ones(1)}, TypeError, "dtype is f16 but out is f64"),

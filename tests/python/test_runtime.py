@@ -134,3 +134,53 @@ def test_a_forked_child_does_not_hang(before_fork):
         print(os.wait()[1])
     """
     assert run(program, OMP_NUM_THREADS="2") == "0"
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_data_loader_workers_multiply(start, tmp_path):
+    pytest.importorskip("torch")
+    program = f"""
+        import torch
+
+        class Rows(torch.utils.data.Dataset):
+            def __init__(self, a):
+                self.a = a
+            def __len__(self):
+                return 4
+            def __getitem__(self, i):
+                return (self.a.T @ torch.full((2000, 64), float(i))).sum() / 64
+
+        if __name__ == "__main__":
+            a = graph(2000, 50_000)
+            a @ torch.ones(2000, 64)
+            workers = dict(num_workers=2, multiprocessing_context="{start}", timeout=100)
+            print([int(x) for x in torch.utils.data.DataLoader(Rows(a), **workers)])
+    """
+    script = tmp_path / "load.py"  # A spawned worker imports it.
+    script.write_text(PRELUDE + textwrap.dedent(program))
+    printed = subprocess.check_output([sys.executable, script], text=True, timeout=120)
+    assert printed == "[0, 50000, 100000, 150000]\n"
+
+
+def test_a_million_calls_do_not_grow_memory():
+    program = """
+        import contextlib, mezzo
+        a = graph(8, 20)
+        x, y, values = np.ones((8, 4), np.float16), np.ones((8, 4), np.float32), np.ones(a.nnz)
+
+        def ten_calls():
+            a @ x, x.T @ a, a.T, mezzo.matmul(a, x, out=y), mezzo.matmul(x.T, x), mezzo.nrm2(values)
+            mezzo.convert(x, "bf16"), mezzo.sddmm(a, x, x), a.with_values(values)
+            with contextlib.suppress(ValueError):
+                a @ x.T
+
+        for _ in range(2000):
+            ten_calls()
+        before = memory("RssAnon")
+        for _ in range(100_000):
+            ten_calls()
+        print(memory("RssAnon") - before)
+    """
+    assert (
+        int(run(program)) < 500_000
+    )  # The least leak, 16 bytes in one call of the ten, is 1.6 MB.

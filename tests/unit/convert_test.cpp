@@ -33,7 +33,7 @@ TEST(convert, refuses_bad_arguments) {
   EXPECT_TRUE(refuses([&] { convert(first, data); }, "the input is 3 but the output is 4"));
   EXPECT_TRUE(refuses([&] { convert(view(data.data(), dtype::cf16, {3}), first); },
                       "would drop the imaginary parts", error_kind::type));
-  EXPECT_TRUE(refuses([] { parse_rounding("nearest"); }, "the roundings are: nearest_even"));
+  EXPECT_TRUE(refuses([] { parse_rounding("nearest"); }, "but must be nearest_even, nearest_away"));
 }
 
 TEST(convert, stochastic_positions_are_row_major_at_any_rank) {
