@@ -65,11 +65,13 @@ output_file::output_file(const fs::path& path, progress_function progress, std::
 }
 
 // A file with no name leaves nothing behind, however the process ends. NFS and some other file
-// systems have no such files.
+// systems have no such files, and naming one later takes /proc, which a bare root lacks.
 void output_file::open_draft() {
-  draft_.descriptor =
-      open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, usual_permissions);
-  if (draft_.descriptor >= 0) return;
+  if (access("/proc/self/fd", F_OK) == 0) {
+    draft_.descriptor =
+        open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, usual_permissions);
+    if (draft_.descriptor >= 0) return;
+  }
   fs::path name = temporary_name(target_);
   draft_.descriptor =
       open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, usual_permissions);

@@ -48,6 +48,7 @@ class panels {
       : p_(p),
         room_(room),
         where_(p.b.device()),
+        queue_(stream::current(where_)),
         width_(panel_width(p, room.budget)),
         halo_(ranks, p.a.link.targets(), p.a.sources, width_ * size_of(p.b.dtype())),
         outgoing_(add(device{}, p.b.dtype(), p.a.scratch.outgoing)),
@@ -55,6 +56,8 @@ class panels {
         downloaded_(add(device{}, p.b.dtype(), p.a.scratch.downloaded)),
         uploaded_(add(where_, p.b.dtype(), p.a.scratch.uploaded)),
         set_aside_(add(where_, p.c.dtype(), p.a.scratch.set_aside)) {
+    queue_.wait(room.last_use);
+    const stream_scope plain(queue_);  // The caller's allocator is for results.
     reserve(room.on_host, host_bytes_, device{});
     reserve(room.on_device, device_bytes_, where_);
   }
@@ -65,6 +68,7 @@ class panels {
       const index_range panel{first, std::min(width_, columns - first)};
       run_panel(sliced(p_.b, 1, panel), sliced(p_.c, 1, panel));
     }
+    room_.last_use = queue_.record();
     if (fault_) std::rethrow_exception(fault_);
     if (p_.options.report != nullptr && width_ < columns) {
       p_.options.report->kernel += core::concat(", in panels of ", width_);
@@ -162,6 +166,7 @@ class panels {
   const product& p_;
   workspace& room_;
   device where_;
+  stream queue_;
   std::int64_t width_;
   messages halo_;
   std::int64_t host_bytes_ = 0;

@@ -5,6 +5,7 @@
 
 #include <mezzo/array.hpp>
 #include <mezzo/matmul_options.hpp>
+#include <mezzo/stream.hpp>
 
 #include "mpi/plan.hpp"
 #include "mpi/team.hpp"
@@ -18,6 +19,7 @@ struct workspace {
   std::int64_t bytes_sent = 0;
   array on_host{dtype::u8, {0}};
   array on_device{dtype::u8, {0}};
+  event last_use = {};  ///< Of the device's. The next product may be on another stream.
 
   [[nodiscard]] std::int64_t nbytes() const { return on_host.nbytes() + on_device.nbytes(); }
 };

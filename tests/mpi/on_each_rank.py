@@ -70,6 +70,23 @@ def test_the_operators_work_on_each_device(whole, device):
     assert mezzo.mpi.dot(WORLD, y, y) == np.sum((pattern @ x) ** 2)
 
 
+@pytest.mark.skipif("cuda:0" not in mezzo.devices(), reason="there is no GPU")
+def test_cupy_gets_its_own_arrays_on_its_own_streams(whole):
+    cupy = pytest.importorskip("cupy")
+    pattern = (whole != 0).astype(np.float32)
+    rows = mezzo.mpi.split_rows(pattern.indptr, WORLD.size)[WORLD.rank]
+    a = mezzo.mpi.sparse(WORLD, pattern[rows], device="cuda:0")
+    inputs = [np.arange(41, dtype=np.float32) * factor for factor in (1, 2, 3)]
+    streams = [cupy.cuda.Stream(non_blocking=True) for _ in inputs]
+    results = []
+    for x, stream in zip(inputs, streams, strict=True):
+        with stream:
+            results.append(a @ cupy.asarray(x[a.own_columns]))
+    for x, stream, y in zip(inputs, streams, results, strict=True):
+        with stream:
+            assert np.array_equal(y.get(), (pattern @ x)[rows])
+
+
 def test_reductions_take_every_part():
     z = np.array([3 + 4j] * WORLD.rank + [12j] * LAST, np.complex64)
     count = WORLD.size * (WORLD.size - 1) // 2

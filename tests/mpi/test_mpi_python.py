@@ -1,5 +1,6 @@
 """The wheel has no MPI, so these use the modules in the build folder."""
 
+import os
 import re
 import subprocess
 import sys
@@ -22,6 +23,8 @@ def module_folder(build, name):
 def test_the_module_works_on_each_rank(build, launch, ranks, name):
     options = ("-q", "--noconftest", "-p", "no:cacheprovider", HERE / "on_each_rank.py")
     path = module_folder(build, name)
+    if name == "emulated":
+        path += os.pathsep + str(HERE.parent / "cuda" / "doubles")
     done = launch(ranks, sys.executable, "-m", "pytest", *options, PYTHONPATH=path)
     assert done.stdout.count(" passed") == ranks
 
