@@ -58,6 +58,7 @@ add_library(mezzo_host OBJECT
   cpu/spmm.cpp
   cpu/spmm_strategy.cpp
   sparse/assemble.cpp
+  sparse/bands.cpp
   sparse/csr.cpp
   sparse/damage.cpp
   sparse/pattern.cpp

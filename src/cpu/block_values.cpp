@@ -63,7 +63,12 @@ const void* block_values::widen(const sparse::block& block, int thread) {
                           reinterpret_cast<float*>(wide));
     return wide;
   }
-  copy(kernels_, stored, core::matrix::dense(wide, wide_type_, block.entries, 1));
+  if (wide_type_ == dtype::f32) {  // The usual case, without `copy`'s questions.
+    kernels_.convert(core::const_matrix::dense(stored.data, stored.type, 1, block.entries),
+                     core::matrix::dense(wide, wide_type_, 1, block.entries));
+  } else {
+    copy(kernels_, stored, core::matrix::dense(wide, wide_type_, block.entries, 1));
+  }
   if (!values_.scaled()) return wide;
   if (part_type(wide_type_) == dtype::f32) {
     apply_scales(block, reinterpret_cast<float*>(wide), thread);

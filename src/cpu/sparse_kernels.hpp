@@ -15,6 +15,9 @@ namespace mezzo::cpu {
 /// need two accumulators for each vector of B.
 inline constexpr int tile_vectors = 8;
 
+/// With fewer, a band would wait for each multiply-add.
+inline constexpr int fewest_band_vectors = 4;
+
 /// Rows of a sparse matrix times some columns of B. Sums have f64 parts if B has, and otherwise
 /// f32; they are complex if B is. Row `s.row` of `out` becomes alpha times the sum over segment s.
 struct gather_task {
@@ -54,8 +57,12 @@ struct sparse_kernels {
   /// vectors wide, and are otherwise dealt in turn to two or four partial sums.
   void (*gather)(const gather_task& task);
 
+  /// The same in the order of the block's bands. The values are real, and B has 16-bit parts and
+  /// reaches into at least `fewest_band_vectors` vectors.
+  void (*gather_bands)(const gather_task& task, const sparse::banded_block& block);
+
   /// The same where B is one contiguous column, of the sum type or a real 16-bit one, and `out` is
-  /// one column of the sum type. It is never `in_order`.
+  /// one column of that type or the sum type. It is never `in_order`.
   void (*gather_column)(const gather_task& task);
 
   /// For max and min, with `out` in the sum type and alpha one. Unless `winners` is null, it is

@@ -142,7 +142,7 @@ class product {
       task.out = problem_.c.block(block.first_row, block.rows, column, b.columns);
       task.alpha = problem_.by.alpha.real();
       task.stream = how_.stream;
-      run_kernel(task, nullptr, 0);
+      run_kernel(block, task, nullptr);
       return;
     }
     const bool extreme = values_.has_extremes(block);
@@ -155,14 +155,19 @@ class product {
       part.b = b.column_range(first, width);
       part.out = wrap(&(whole_rows ? sums_ : partials_)[at], block.rows, width);
       if (extreme) values_.compensate(block, thread, part);
-      run_kernel(part, winners, block.first_entry);
+      run_kernel(block, part, winners);
       if (whole_rows) deliver(part.out, winners, block.first_row, column + first);
     });
   }
 
-  void run_kernel(const gather_task& task, std::int64_t* winners, std::int64_t first) const {
+  void run_kernel(const sparse::block& block, const gather_task& task,
+                  std::int64_t* winners) const {
+    const sparse::banded_block* banded =
+        how_.bands != nullptr ? &how_.bands->blocks[&block - a_.blocks.data()] : nullptr;
     if (problem_.selects()) {
-      how_.kernels->select(task, winners, first);
+      how_.kernels->select(task, winners, block.first_entry);
+    } else if (banded != nullptr && !banded->bands.empty()) {
+      how_.kernels->gather_bands(task, *banded);
     } else {
       (how_.one_column ? how_.kernels->gather_column : how_.kernels->gather)(task);
     }

@@ -31,12 +31,8 @@ struct traffic {
 };
 
 // Packing costs one pass over B. It shrinks a wide B to a panel that a cache can hold, and puts
-// rows on cache lines. A random walk over narrow rows also finds them cached, having read them in
-// order.
+// rows on cache lines.
 bool packing_pays(const traffic& packed, const core::const_matrix& b, std::int64_t tile_width) {
-  if (packed.random() && packed.narrow() && packed.panel_bytes() > 4 * private_cache) {
-    return packed.reuse >= 8;
-  }
   const std::int64_t row_bytes = b.columns * b.column_step;
   // Random reads of a B this large all go to memory, while most of a panel would be cached.
   if (packed.random() && b.rows * row_bytes > 4 * shared_cache &&
@@ -87,6 +83,16 @@ dtype choose_b_type(const core::spmm_problem& problem, const spmm_strategy& how)
   return b.type == dtype::f8e4m3fn && read_often ? dtype::f16 : b.type;
 }
 
+const sparse::banding* choose_bands(const core::spmm_problem& problem, const spmm_strategy& how) {
+  const bool suitable = !problem.reproducible && !problem.selects() && problem.by.alpha != 0.0 &&
+                        !is_complex(problem.values->type) && !problem.values->has_extremes &&
+                        size_of(part_type(how.b_type)) == 2 &&
+                        problem.b.columns > (fewest_band_vectors - 1) * how.lanes;
+  if (!suitable) return nullptr;
+  const sparse::banding& bands = problem.a.bands();
+  return bands.saved_reads() > 0 ? &bands : nullptr;
+}
+
 }  // namespace
 
 spmm_strategy choose_strategy(const core::spmm_problem& problem, const kernel_set& kernels) {
@@ -101,13 +107,15 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const kernel_se
   const bool under_a_vector = !one_column && b.columns < how.lanes;
   how.vectors_per_tile = tile_vectors / (is_complex(problem.values->type) ? 2 : 1);
   how.b_type = choose_b_type(problem, how);
+  how.bands = choose_bands(problem, how);
+  const std::int64_t reads_of_b = a.entries - (how.bands != nullptr ? how.bands->saved_reads() : 0);
 
   // A packed row fills at least two cache lines, which many processors fetch together.
   const std::int64_t size = size_of(how.b_type);
   const std::int64_t packed_width = std::max(how.tile_width(), 2 * core::cache_line / size);
   const auto reading = [&](std::int64_t width) {
     return traffic{std::min(b.columns, width) * size, b.rows,
-                   a.entries / std::max<std::int64_t>(b.rows, 1), a.scatter};
+                   reads_of_b / std::max<std::int64_t>(b.rows, 1), a.scatter};
   };
   const bool readable = how.b_type == b.type && !under_a_vector && !b.conjugate &&
                         (one_column ? b.row_step == size : b.has_dense_rows());
@@ -123,8 +131,7 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const kernel_se
   const dtype narrow_result = size == 1 ? dtype::f16 : how.b_type;
   how.direct = problem.by.beta == 0.0 && problem.by.alpha.imag() == 0 && !under_a_vector &&
                !problem.selects() && !problem.values->has_extremes && c.has_dense_rows() &&
-               !c.conjugate &&
-               ((c.type == narrow_result && !one_column) || c.type == problem.by.type);
+               !c.conjugate && (c.type == narrow_result || c.type == problem.by.type);
   // A smaller result is left in the cache for whatever reads it next. Less of it is welcome there
   // if it competes with scattered rows of B.
   const bool competes = !reads.regular() && reads.panel_bytes() > private_cache;
@@ -155,6 +162,7 @@ std::string describe(const spmm_strategy& how, const core::spmm_problem& problem
                    problem.by.type, " ", problem.selects() ? name(problem.reduce) : "sums");
   if (problem.values->scaled()) text += ", scaled";
   if (problem.reproducible) text += ", reproducible";
+  if (how.bands != nullptr) text += ", in bands";
   if (how.pack) text += ", packed";
   if (how.lookahead > 0) text += ", prefetching";
   if (how.stream) text += ", streaming";

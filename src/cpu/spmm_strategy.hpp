@@ -1,5 +1,5 @@
 // Decides how a sparse product runs, from the structure of A and the layouts of B and C.
-// No choice here changes a bit of the result.
+// Only the kernel decides the bits of the result, and the layouts play no part in choosing it.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,8 @@ struct spmm_strategy {
   const sparse_kernels* kernels;
   /// B is one column, which has a kernel of its own. Otherwise it is padded to a vector if need be.
   bool one_column;
+  /// Null, unless the blocks that have bands are to use them.
+  const sparse::banding* bands;
   /// Columns in one vector of sums.
   std::int64_t lanes;
   std::int64_t vectors_per_tile;

@@ -17,7 +17,7 @@ std::int64_t block_budget(const csr& matrix) {
   constexpr std::int64_t wanted_blocks = 32;
   constexpr std::int64_t smallest = 256;
   const std::int64_t work = matrix.entries() + (row_cost * matrix.rows);
-  return std::clamp(work / wanted_blocks, smallest, max_block_entries);
+  return std::clamp(work / wanted_blocks, smallest, usual_block_entries);
 }
 
 template <class T>
@@ -44,8 +44,8 @@ void cut_blocks(const csr& matrix, plan& result) {
       continue;
     }
     const auto has_room = [&](const block& open) {
-      return open.piece == block::whole_rows && open.rows < max_block_rows &&
-             open.entries + length + (row_cost * open.rows) <= budget;
+      if (open.piece != block::whole_rows || open.rows == max_block_rows) return false;
+      return open.rows % band_rows != 0 || open.entries + length + (row_cost * open.rows) <= budget;
     };
     if (blocks.empty() || !has_room(blocks.back())) {
       blocks.push_back({start, row, block::whole_rows, 0, 0});
@@ -84,12 +84,12 @@ void order_rows(const csr& matrix, plan& result) {
 // the hardware's prefetcher follows a run of them.
 double measure_scatter(const plan& planned) {
   constexpr index neighbours = 4;
-  std::array<index, 1024> recent{};
+  constexpr int slot_bits = 10;
+  std::array<index, 1 << slot_bits> recent{};
   std::int64_t misses = 0;
   for (std::int64_t e = 0; e < planned.entries; ++e) {
     const index group = planned.column_indices[e] / neighbours;
-    // A multiplicative hash, so that the planes of a power-of-two grid do not evict one another.
-    index& slot = recent[(group * 0x9e3779b1U) >> 22];
+    index& slot = recent[hashed(group, slot_bits)];
     misses += static_cast<int>(slot != group);
     slot = group;
   }
@@ -101,7 +101,7 @@ double measure_scatter(const plan& planned) {
 
 std::int64_t plan::nbytes() const {
   return std::int64_t{sizeof(plan)} + column_indices.nbytes() + segments.nbytes() +
-         blocks.nbytes() + long_rows.nbytes();
+         blocks.nbytes() + long_rows.nbytes() + banded->nbytes();
 }
 
 plan make_plan(const csr& matrix) {
@@ -114,7 +114,8 @@ plan make_plan(const csr& matrix) {
               .blocks = {},
               .long_rows = {},
               .pieces = 0,
-              .scatter = 0};
+              .scatter = 0,
+              .banded = std::make_unique<core::lazy<banding>>()};
   cut_blocks(matrix, result);
   order_rows(matrix, result);
   index* next = result.column_indices.data();

@@ -7,9 +7,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <span>
 
+#include "core/lazy.hpp"
 #include "core/memory.hpp"
+#include "sparse/bands.hpp"
 #include "sparse/csr.hpp"
 #include "sparse/order.hpp"
 
@@ -19,8 +22,11 @@ namespace mezzo::sparse {
 inline constexpr std::int64_t piece_entries = 2048;
 
 /// A block's values, widened, and its indices then fit the first-level cache beside rows of B.
-inline constexpr std::int64_t max_block_entries = 4096;
-inline constexpr std::int64_t max_block_rows = 512;
+inline constexpr std::int64_t usual_block_entries = 4096;
+/// A block runs on until its last band is full.
+inline constexpr std::int64_t max_block_entries =
+    usual_block_entries + ((band_rows - 1) * piece_entries);
+inline constexpr std::int64_t max_block_rows = std::int64_t{170} * band_rows;
 
 /// Kernels may read this many column indices past the last entry, to prefetch. They are zero.
 inline constexpr std::int64_t index_padding = 128;
@@ -65,6 +71,12 @@ struct plan {
   /// The share of entries whose column is far from all that were used shortly before. It is near
   /// zero for a mesh and near one for a random graph.
   double scatter;
+  std::unique_ptr<core::lazy<banding>> banded;
+
+  /// Built on first use.
+  [[nodiscard]] const banding& bands() const {
+    return banded->get([&] { return make_bands(*this); });
+  }
 
   [[nodiscard]] std::int64_t nbytes() const;
 
@@ -84,6 +96,9 @@ struct plan {
     }
   }
 };
+
+/// Multiplicative, so that the planes of a power-of-two grid do not collide.
+inline index hashed(index number, int bits) { return (number * 0x9e3779b1U) >> (32 - bits); }
 
 plan make_plan(const csr& matrix);
 

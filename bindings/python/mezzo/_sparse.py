@@ -176,6 +176,9 @@ def sparse(
 def multiply_sparse(
     sparse: SparseMatrix, dense: Any, sparse_first: bool, how: Options, out: Any = None
 ) -> Any:
+    if out is None and (type(dense) is np.ndarray or (is_tensor(dense) and dense.is_cpu)):
+        # Asking `queued` would add a tenth to a small product.
+        return _multiply(sparse._matrix, dense, sparse_first, how, None, None)
     with queued(dense, out):
         return _multiply(sparse._matrix, dense, sparse_first, how, out, None)
 

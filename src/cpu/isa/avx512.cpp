@@ -13,6 +13,7 @@ namespace {
 struct avx512 : generic_simd<avx512, 64> {
   static constexpr std::string_view name = "avx512";
   static constexpr int tile_rows = 12;
+  static constexpr int band_vectors = 8;
   static constexpr const sparse_kernels* narrower = &avx2_kernels.sparse;
 
   // Only AMD's processors have been measured, both for speed and for the order of the two sums.

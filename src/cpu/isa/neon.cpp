@@ -9,6 +9,7 @@ namespace {
 struct neon : generic_simd<neon, 16> {
   static constexpr std::string_view name = "neon";
   static constexpr int tile_rows = 12;
+  static constexpr int band_vectors = 8;
 
   static floats multiply_add(floats a, floats b, floats c) { return vfmaq_f32(c, a, b); }
   static doubles multiply_add(doubles a, doubles b, doubles c) { return vfmaq_f64(c, a, b); }

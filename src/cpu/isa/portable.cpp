@@ -22,6 +22,7 @@ constexpr sparse_kernels fused_kernels{fused_lanes::vector_bytes,
                                        nullptr,
                                        nullptr,
                                        nullptr,
+                                       nullptr,
                                        nullptr};
 
 struct portable : generic_simd<portable, 16> {

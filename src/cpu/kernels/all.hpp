@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/gather.hpp"
+#include "cpu/kernels/gather_bands.hpp"
 #include "cpu/kernels/gather_column.hpp"
 #include "cpu/kernels/pack.hpp"
 #include "cpu/kernels/prelude.hpp"
@@ -17,9 +18,9 @@
 namespace mezzo::cpu {
 
 template <class Simd>
-inline constexpr sparse_kernels sparse_kernels_for{Simd::vector_bytes,  true,         gather<Simd>,
-                                                   gather_column<Simd>, select<Simd>, sample<Simd>,
-                                                   Simd::narrower,      Simd::fused};
+inline constexpr sparse_kernels sparse_kernels_for{
+    Simd::vector_bytes, true,         gather<Simd>,   gather_bands<Simd>, gather_column<Simd>,
+    select<Simd>,       sample<Simd>, Simd::narrower, Simd::fused};
 
 template <class Simd>
 inline constexpr kernel_set kernels_for{

@@ -7,6 +7,7 @@
 #include "cpu/kernels/row_sum.hpp"
 #include "cpu/kernels/simd.hpp"
 #include "cpu/kernels/tile.hpp"
+#include "cpu/kernels/tile_writer.hpp"
 
 namespace mezzo::cpu {
 
@@ -27,30 +28,17 @@ template <class Simd, class B, class Tile, bool Prefetch, bool InOrder>
                                              task.lookahead,
                                              !task.b.rows_start_on(core::cache_line),
                                              static_cast<sum>(task.conjugate_values ? -1 : 1)};
-  std::byte* const out = task.out.at(0, column);
-  const auto alpha = static_cast<sum>(task.alpha);
-  const std::int64_t out_step = task.out.row_step;
-  const bool adjusted = alpha != 1 || task.reduce == aggregation::mean;
-  const bool narrow = !std::same_as<B, sum> && task.out.type != dtype_of<sum>;
-  const bool stream = task.stream;
+  const tile_writer<Simd, B> out(task, column);
   const sparse::segment* const last = task.segments + task.rows;
   for (const sparse::segment* row = task.segments; row != last; ++row) {
     const std::int64_t length = row->length;
-    std::byte* const to = out + (row->row * out_step);
     auto in = first_strip;
     in.values += row->first * Tile::parts;
     for (std::int64_t t = 0; t < (Tile::vectors * Tile::parts == tile_vectors ? tiles : 1); ++t) {
       sums result = InOrder ? in.sum_in_order(length) : in.sum_fastest(length);
-      const std::int64_t at = t * sums::full_width;
-      if (adjusted) {
-        if (task.reduce == aggregation::mean && length > 0) result.divide(static_cast<sum>(length));
-        result.scale(alpha);
-      }
-      if (narrow) {
-        result.store(reinterpret_cast<result_for<B>*>(to) + at, in.missing, stream);
-      } else {
-        result.store(reinterpret_cast<sum*>(to) + at, in.missing, stream);
-      }
+      if (out.adjusts()) [[unlikely]]
+        out.adjust(result, length);
+      out.write(result, row->row, t * sums::full_width, in.missing);
       in.b += sums::full_width * sizeof(B);
     }
     first_strip.columns += length;

@@ -19,13 +19,19 @@ class column_gatherer {
     const sparse::index* columns = task.columns;
     const auto alpha = static_cast<sum>(task.alpha);
     const bool mean = task.reduce == aggregation::mean;
+    const bool narrow = task.out.type != dtype_of<sum>;
     std::byte* const out = task.out.data;
     const std::int64_t step = task.out.row_step;
     for (const sparse::segment& row : std::span(task.segments, task.rows)) {
       const std::int64_t length = row.length;
       sum total = sum_row(values + row.first, columns, x, length);
       if (mean && length > 0) total /= static_cast<sum>(length);
-      *reinterpret_cast<sum*>(out + (row.row * step)) = alpha * total;
+      std::byte* const to = out + (row.row * step);
+      if (narrow) {
+        Simd::store(to, Simd::template narrow<X>(vector{alpha * total})[0]);
+      } else {
+        Simd::store(to, alpha * total);
+      }
       columns += length;
     }
   }

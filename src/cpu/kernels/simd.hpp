@@ -42,6 +42,9 @@ struct generic_simd {
   /// A dense tile has this many rows of two vectors: three quarters of the registers.
   static constexpr int tile_rows = 6;
 
+  /// So many vectors for each of a band's rows fill as much.
+  static constexpr int band_vectors = fewest_band_vectors;
+
   /// As in `sparse_kernels`. A set that is another's `narrower` never gets more than two vectors.
   static constexpr const sparse_kernels* narrower = nullptr;
   static constexpr const sparse_kernels* fused = nullptr;

@@ -10,9 +10,10 @@ namespace mezzo::cpu {
 template <class T>
 using result_for = std::conditional_t<sizeof(T) == 1, f16, T>;
 
-/// The sums for `Vectors` vectors of columns of B, whose real numbers have the type T. A's values
-/// have `Parts` parts. If that is two, B's columns alternate real and imaginary, and each part of
-/// a value has sums of its own until `fold` joins them.
+/// The sums for `Vectors` vectors of columns of B, whose real numbers have the type T. Each row of
+/// B is multiplied by `Parts` numbers, each into sums of its own. Two are the parts of a complex
+/// value: B's columns then alternate real and imaginary, and `fold` joins the sums. Three are a
+/// band's rows.
 ///
 /// Columns are loaded and stored in units of one vector or, for bf16, two. If the width is not a
 /// whole number of vectors, the last unit moves back to end with it. Some columns are then summed
@@ -28,22 +29,33 @@ class tile {
   static constexpr int vectors = Vectors;
   static constexpr std::int64_t full_width = Vectors * Simd::template lanes<T>;
 
-  /// `missing` is how far the width falls short of `full_width`: less than one vector.
+  /// `missing` is how far the width falls short of `full_width`: less than one vector. `Which` has
+  /// a bit for each part that takes part.
+  template <unsigned Which = (1U << Parts) - 1>
   [[gnu::always_inline]] void multiply_add(const sum* value, const T* row, std::int64_t missing) {
-    const vector real = Simd::broadcast(value[0]);
-    const vector imag = Simd::broadcast(value[Parts - 1]);
     if constexpr (paired > 0) {
 #pragma GCC unroll 8
       for (int v = 0; v < paired; v += 2) {
         const auto [even, odd] = Simd::widen_bf16_pair(row + column(v, 2, missing));
-        accumulate(v, real, imag, even);
-        accumulate(v + 1, real, imag, odd);
+        accumulate<Which>(v, value, even);
+        accumulate<Which>(v + 1, value, odd);
       }
     }
 #pragma GCC unroll 8
     for (int v = paired; v < Vectors; ++v) {
-      accumulate(v, real, imag, Simd::template widen<T>(row + column(v, 1, missing)));
+      accumulate<Which>(v, value, Simd::template widen<T>(row + column(v, 1, missing)));
     }
+  }
+
+  [[gnu::always_inline, nodiscard]] auto part(int which) const {
+    return tile<Simd, T, 1, Vectors, Paired>::copy_of(sums_ + (which * Vectors));
+  }
+
+  [[gnu::always_inline]] static tile copy_of(const vector* from) {
+    tile result;
+#pragma GCC unroll 8
+    for (int v = 0; v < Vectors; ++v) result.sums_[v] = from[v];
+    return result;
   }
 
   /// Adds the imaginary parts' sums, times i or -i as `sign` is 1 or -1, to the real parts'.
@@ -98,10 +110,14 @@ class tile {
   static constexpr std::int64_t lanes = Simd::template lanes<T>;
   static constexpr int paired = Paired ? Vectors / 2 * 2 : 0;
 
-  [[gnu::always_inline]] void accumulate(int v, vector real, vector imag, vector wide) {
-    sums_[v] = Simd::multiply_add(real, wide, sums_[v]);
-    if constexpr (Parts == 2)
-      sums_[Vectors + v] = Simd::multiply_add(imag, wide, sums_[Vectors + v]);
+  template <unsigned Which>
+  [[gnu::always_inline]] void accumulate(int v, const sum* value, vector wide) {
+#pragma GCC unroll 4
+    for (int p = 0; p < Parts; ++p) {
+      if (((Which >> p) & 1U) == 0) continue;
+      vector& total = sums_[(p * Vectors) + v];
+      total = Simd::multiply_add(Simd::broadcast(value[p]), wide, total);
+    }
   }
 
   template <std::size_t... Lane>
