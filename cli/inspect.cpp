@@ -89,7 +89,7 @@ findings inspect_file(const inspect_arguments& arguments) {
 json to_json(const storage_cost& cost) {
   return {
       {"bytes", cost.bytes},           {"overflows", cost.overflows},
-      {"subnormals", cost.subnormals}, {"vanished", cost.vanished},
+      {"subnormals", cost.subnormals}, {"underflows", cost.underflows},
       {"error", cost.error},           {"degraded", cost.degraded ? json(*cost.degraded) : json()}};
 }
 
@@ -100,9 +100,12 @@ json to_json(const recommendation& advice) {
 }
 
 json to_json(const sparse_structure& sparse) {
-  return {{"entries", sparse.entries},           {"empty_rows", sparse.empty_rows},
-          {"shortest_row", sparse.shortest_row}, {"median_row", sparse.median_row},
-          {"longest_row", sparse.longest_row},   {"mean_row", sparse.mean_row}};
+  return {{"nnz", sparse.nnz},
+          {"empty_rows", sparse.empty_rows},
+          {"shortest_row", sparse.shortest_row},
+          {"median_row", sparse.median_row},
+          {"longest_row", sparse.longest_row},
+          {"mean_row", sparse.mean_row}};
 }
 
 json to_json(const named_inspection& tensor) {

@@ -187,12 +187,12 @@ void draw_format(canvas& out, const axis& x, double top, std::span<const inspect
   storage_cost total;
   for (const inspection& tensor : tensors) {
     total.overflows += tensor.formats[position].plain.overflows;
-    total.vanished += tensor.formats[position].plain.vanished;
+    total.underflows += tensor.formats[position].plain.underflows;
     total.subnormals += tensor.formats[position].plain.subnormals;
   }
   std::vector<std::string> losses;
   if (total.overflows > 0) losses.push_back(fmt::format("{} overflow", total.overflows));
-  if (total.vanished > 0) losses.push_back(fmt::format("{} vanish", total.vanished));
+  if (total.underflows > 0) losses.push_back(fmt::format("{} vanish", total.underflows));
   const bool loses = !losses.empty();
   if (!loses) {
     losses.push_back(total.subnormals > 0 ? fmt::format("{} subnormal", total.subnormals)
@@ -217,7 +217,7 @@ void draw_legend(canvas& out, double top) {
 void draw_pattern(canvas& out, const std::vector<std::int64_t>& shape,
                   const sparse_structure& sparse) {
   out.text(pattern_left, histogram_top - 16,
-           fmt::format("Pattern: {} × {}, {} entries", shape[0], shape[1], sparse.entries), ink);
+           fmt::format("Pattern: {} × {}, {} entries", shape[0], shape[1], sparse.nnz), ink);
   if (sparse.tiles.empty()) return;
   // A very thin matrix is drawn thicker than it is.
   const auto side = [&](int own) {

@@ -27,7 +27,7 @@ json describe(const operand_facts& in) {
   part["transposed"] = in.transposed;
   part["conjugated"] = in.conjugated;
   if (in.sparse) {
-    part["entries"] = in.entries;
+    part["nnz"] = in.entries;
     part["scaled"] = in.scaled;
   }
   return part;
@@ -61,11 +61,11 @@ void print_text(const json& report) {
   for (const auto* key : {"a", "b", "result"}) {
     const json& part = report[key];
     const auto shape = part["shape"].get<std::vector<std::int64_t>>();
-    const bool is_sparse = part.contains("entries");
+    const bool is_sparse = part.contains("nnz");
     fmt::print("{:8}{} {}{}, {}{} bytes{}{}\n", key,
                shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x")),
                part["dtype"].get<std::string>(), part.value("scaled", false) ? ", scaled" : "",
-               is_sparse ? fmt::format("{} entries, ", part["entries"].get<std::int64_t>()) : "",
+               is_sparse ? fmt::format("{} entries, ", part["nnz"].get<std::int64_t>()) : "",
                part["bytes"].get<std::int64_t>(),
                part.value("conjugated", false)   ? ", conjugate-transposed"
                : part.value("transposed", false) ? ", transposed"

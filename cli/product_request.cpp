@@ -33,8 +33,6 @@ void check_output(const std::filesystem::path& path, dtype type) {
   check_holds(path, type, tensor_kind::dense);
 }
 
-dtype default_result(dtype a, dtype b) { return is_integer(a) ? dtype::i32 : result_type(a, b); }
-
 }  // namespace
 
 void operand_facts::set_shape(const dims& in_file) {
@@ -54,7 +52,7 @@ product_request::product_request(const matmul_arguments& given) : arguments(give
   options.reduce = parse_aggregation(given.reduce);
   if (!given.output) return;
   const dtype expected = storage.dtype.value_or(dtype::f32);
-  check_output(*given.output, options.dtype.value_or(default_result(expected, expected)));
+  check_output(*given.output, options.dtype.value_or(result_type(expected, expected)));
 }
 
 operand_facts product_request::first_operand() const {
@@ -84,7 +82,7 @@ dtype product_request::checked_result_type(const operand_facts& a, const operand
   const auto counted = [](const operand_facts& in) {
     return in.scaled ? result_type(in.type, dtype::f32) : in.type;
   };
-  const dtype type = options.dtype.value_or(default_result(counted(a), counted(b)));
+  const dtype type = options.dtype.value_or(result_type(counted(a), counted(b)));
   if (arguments.output) check_output(*arguments.output, type);
   return type;
 }

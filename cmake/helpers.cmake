@@ -20,9 +20,14 @@ function(mezzo_publish name)
   set_target_properties(mezzo_${name} PROPERTIES EXPORT_NAME ${name})
   get_target_property(type mezzo_${name} TYPE)
   if(type STREQUAL "SHARED_LIBRARY")
+    # C++'s structs grow, so only the C library keeps its binary interface between releases.
+    set(interface ${PROJECT_VERSION_MAJOR})
+    if(NOT name STREQUAL "c")
+      string(APPEND interface .${PROJECT_VERSION_MINOR})
+    endif()
     set_target_properties(mezzo_${name} PROPERTIES
       VERSION ${PROJECT_VERSION}
-      SOVERSION ${PROJECT_VERSION_MAJOR}
+      SOVERSION ${interface}
       INSTALL_RPATH "$ORIGIN")
     target_link_options(mezzo_${name} PRIVATE
       "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map")

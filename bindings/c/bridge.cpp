@@ -7,7 +7,7 @@
 namespace mezzo::c {
 namespace {
 
-static_assert(MEZZO_BOOL + 1 == detail::dtype_count && MEZZO_MAX_RANK == dims::max_rank);
+static_assert(MEZZO_MAX_RANK == dims::max_rank);
 
 thread_local std::string message;
 thread_local const char* last_message = "";
@@ -33,6 +33,8 @@ mezzo_status failure(const char* function) noexcept {
     return note(statuses[static_cast<int>(e.kind())], nullptr, e.what());
   } catch (const misuse& e) {
     return note(MEZZO_VALUE_ERROR, function, e.what());
+  } catch (const cancellation&) {
+    return note(MEZZO_CANCELLED, function, "the progress function stopped it");
   } catch (const std::bad_alloc&) {
     return note(MEZZO_MEMORY_ERROR, function, "out of memory");
   } catch (const std::exception& e) {
@@ -79,7 +81,7 @@ view view_of(const mezzo_view& x) {
 progress_function progress_from(const mezzo_progress* progress) {
   if (progress == nullptr || progress->report == nullptr) return nullptr;
   return [given = *progress](double share) {
-    if (!given.report(share, given.context)) throw misuse("the progress function stopped it");
+    if (!given.report(share, given.context)) throw cancellation{};
   };
 }
 

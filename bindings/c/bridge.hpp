@@ -51,6 +51,9 @@ struct misuse : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A progress function has returned false.
+struct cancellation : std::exception {};
+
 template <class T>
 T& at(T* pointer, const char* argument) {
   if (pointer == nullptr) throw misuse(std::string(argument) + " is null");
@@ -94,12 +97,15 @@ Enum enumerator(std::int32_t code, Enum last, const char* argument) {
   return static_cast<Enum>(code);
 }
 
-inline dtype dtype_from(mezzo_dtype code) { return enumerator(code, dtype::boolean, "a dtype"); }
+inline dtype dtype_from(mezzo_dtype code) {
+  return enumerator(code, static_cast<dtype>(detail::dtype_count - 1), "a dtype");
+}
 inline std::optional<dtype> dtype_or_default(mezzo_dtype code) {
   return code == MEZZO_DEFAULT ? std::nullopt : std::optional(dtype_from(code));
 }
+/// The core knows which kinds there are.
 inline device device_from(mezzo_device where) {
-  return {enumerator(where.kind, device_kind::opencl, "a device's kind"), where.index};
+  return {enumerator(where.kind, device_kind{UINT8_MAX}, "a device's kind"), where.index};
 }
 inline std::complex<double> number_from(mezzo_complex z) { return {z.re, z.im}; }
 

@@ -5,6 +5,7 @@
 
 #include <mezzo/convert.hpp>
 #include <mezzo/io.hpp>
+#include <mezzo/transfer.hpp>
 
 #include "bridge.hpp"
 
@@ -21,6 +22,7 @@ namespace {
 
 read_options options_from(const mezzo_read_options* given) {
   const auto from = options_or(given, mezzo_read_options MEZZO_READ_OPTIONS);
+  if (from.reserved != 0) throw misuse("the options set a member that this version of Mezzo lacks");
   read_options options{.raw_dtype = dtype_or_default(from.raw_dtype),
                        .progress = progress_from(from.progress)};
   if (from.name != nullptr) options.name = from.name;
@@ -109,10 +111,17 @@ mezzo_status mezzo_file_sparse(mezzo_file* file, const mezzo_sparse_options* opt
                                mezzo_sparse** made) {
   return making(made, [&] {
     const auto* scaled = std::get_if<sparse_matrix>(&MEZZO_AT(file).held);
-    if (scaled != nullptr && options == nullptr) return *scaled;
+    sparse_options wanted = sparse_options_from(options);
+    if (scaled != nullptr) {
+      wanted.dtype = wanted.dtype.value_or(scaled->dtype());
+      if (wanted.dtype == scaled->dtype() && !wanted.scaling && !wanted.row_scales &&
+          !wanted.column_scales) {
+        return to(*scaled, wanted.device.value_or(device{}));
+      }
+    }
     const coo_matrix* triples = triples_in(*file);
     if (triples == nullptr) throw misuse("the file holds dense arrays, not a sparse matrix");
-    return sparse_matrix(*triples, sparse_options_from(options));
+    return sparse_matrix(*triples, wanted);
   });
 }
 

@@ -70,7 +70,7 @@ mezzo_status mezzo_inspection_cost(const mezzo_inspection* report, mezzo_dtype f
                               found.bytes,
                               found.overflows,
                               found.subnormals,
-                              found.vanished,
+                              found.underflows,
                               found.degraded.value_or(-1),
                               found.error,
                               scaled ? fit->scale_exponent : 0};

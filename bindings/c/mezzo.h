@@ -1,5 +1,4 @@
-/* Mezzo's C99 interface. Each function forwards to the C++ one of its name, whose header gives
- * the contract.
+/* Mezzo's C99 interface. Each function forwards to a C++ one, whose header gives the contract.
  *
  * - A function that can fail returns a status, and on failure leaves its results as they were.
  * - Results come last. No pointer may be null unless its comment says so, or it is to options.
@@ -25,7 +24,8 @@ typedef enum mezzo_status {
   MEZZO_VALUE_ERROR,
   MEZZO_TYPE_ERROR,
   MEZZO_MEMORY_ERROR,
-  MEZZO_SYSTEM_ERROR
+  MEZZO_SYSTEM_ERROR,
+  MEZZO_CANCELLED /* By a progress function. */
 } mezzo_status;
 
 /* That of this thread's last failure. It lasts until the next. */
@@ -135,12 +135,12 @@ mezzo_status mezzo_transfer(const mezzo_view* from, const mezzo_view* into);
  * macro, or pass null for the defaults. */
 
 enum {
-  MEZZO_NEAREST_EVEN,
-  MEZZO_NEAREST_AWAY,
-  MEZZO_TOWARD_ZERO,
-  MEZZO_UP,
-  MEZZO_DOWN,
-  MEZZO_STOCHASTIC
+  MEZZO_ROUND_NEAREST_EVEN,
+  MEZZO_ROUND_NEAREST_AWAY,
+  MEZZO_ROUND_TOWARD_ZERO,
+  MEZZO_ROUND_UP,
+  MEZZO_ROUND_DOWN,
+  MEZZO_ROUND_STOCHASTIC
 };
 
 typedef struct mezzo_convert_options {
@@ -149,16 +149,16 @@ typedef struct mezzo_convert_options {
   bool saturate;
   uint64_t seed;
 } mezzo_convert_options;
-#define MEZZO_CONVERT_OPTIONS {sizeof(mezzo_convert_options), MEZZO_NEAREST_EVEN, false, 0}
+#define MEZZO_CONVERT_OPTIONS {sizeof(mezzo_convert_options), MEZZO_ROUND_NEAREST_EVEN, false, 0}
 
 mezzo_status mezzo_convert(const mezzo_view* from, const mezzo_view* into,
                            const mezzo_convert_options* options);
 
 /* The dense BLAS */
 
-enum { MEZZO_EXACT, MEZZO_TF32, MEZZO_HALF, MEZZO_FAST_FP8 };
-enum { MEZZO_SUM, MEZZO_MEAN, MEZZO_MAX, MEZZO_MIN };
-enum { MEZZO_LOWER, MEZZO_UPPER };
+enum { MEZZO_COMPUTE_EXACT, MEZZO_COMPUTE_TF32, MEZZO_COMPUTE_HALF, MEZZO_COMPUTE_FAST_FP8 };
+enum { MEZZO_REDUCE_SUM, MEZZO_REDUCE_MEAN, MEZZO_REDUCE_MAX, MEZZO_REDUCE_MIN };
+enum { MEZZO_TRIANGLE_LOWER, MEZZO_TRIANGLE_UPPER };
 
 typedef struct mezzo_report {
   char kernel[124];
@@ -175,8 +175,15 @@ typedef struct mezzo_matmul_options {
   const mezzo_view* winners; /* These two may be null. */
   mezzo_report* report;
 } mezzo_matmul_options;
-#define MEZZO_MATMUL_OPTIONS \
-  {sizeof(mezzo_matmul_options), {1, 0}, {0, 0}, MEZZO_EXACT, MEZZO_SUM, false, NULL, NULL}
+#define MEZZO_MATMUL_OPTIONS     \
+  {sizeof(mezzo_matmul_options), \
+   {1, 0},                       \
+   {0, 0},                       \
+   MEZZO_COMPUTE_EXACT,          \
+   MEZZO_REDUCE_SUM,             \
+   false,                        \
+   NULL,                         \
+   NULL}
 
 typedef struct mezzo_product {
   const mezzo_view* a;
@@ -237,7 +244,7 @@ typedef struct mezzo_entries {
   mezzo_view columns;
 } mezzo_entries;
 
-enum { MEZZO_AUTOMATIC_SCALING, MEZZO_NO_SCALING };
+enum { MEZZO_SCALING_AUTO, MEZZO_SCALING_NONE };
 
 typedef struct mezzo_sparse_options {
   size_t size;
@@ -346,7 +353,7 @@ typedef struct mezzo_data_info {
 
 typedef struct mezzo_storage_cost {
   size_t size;
-  int64_t bytes, overflows, subnormals, vanished;
+  int64_t bytes, overflows, subnormals, underflows;
   int64_t degraded; /* Or -1. */
   double error;
   int32_t scale_exponent;
@@ -402,7 +409,8 @@ mezzo_status mezzo_file_metadata(const mezzo_file* file, size_t position, const 
                                  const char** value);
 
 mezzo_status mezzo_file_tensor(mezzo_file* file, size_t position, mezzo_array** made);
-/* With no options, a matrix that was saved with scales keeps them. */
+/* A matrix that was saved with scales keeps its type unless the options name one, and its scales
+ * unless they name another type, a scaling or scales. */
 mezzo_status mezzo_file_sparse(mezzo_file* file, const mezzo_sparse_options* options,
                                mezzo_sparse** made);
 

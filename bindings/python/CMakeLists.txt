@@ -2,7 +2,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
-  blas.cpp devices.cpp inspect.cpp module.cpp opencl.cpp sparse.cpp)
+  blas.cpp devices.cpp inspect.cpp module.cpp opencl.cpp sparse.cpp streams.cpp)
 target_link_libraries(_core PRIVATE mezzo::core)
 if(TARGET mezzo_mpi)
   target_sources(_core PRIVATE mpi.cpp)

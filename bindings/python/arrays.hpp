@@ -105,8 +105,10 @@ inline nb::dlpack::dtype_code code_for(dtype type, bool as_numpy) {
   if (type == dtype::bf16 && !as_numpy) return code::Bfloat;
   if (type == dtype::boolean) return code::Bool;
   if (type == dtype::cf64 || type == dtype::cf32) return code::Complex;
-  if (type >= dtype::u8) return code::UInt;
-  return type <= dtype::f16 ? code::Float : code::Int;
+  if (type == dtype::f64 || type == dtype::f32 || type == dtype::f16) return code::Float;
+  return visit(type, []<class T>(std::type_identity<T>) {
+    return std::is_unsigned_v<T> ? code::UInt : code::Int;
+  });
 }
 
 inline new_array to_python(array result, bool as_numpy) {

@@ -1,4 +1,4 @@
-// Streams, and arrays that are not on the host.
+// Devices, and arrays that are not on the host.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -21,6 +21,7 @@ struct device_array {
 /// Errors start with `what`, such as "matmul: b".
 view view_of(const nanobind::ndarray<>& tensor, dtype type, const char* what);
 
+inline std::vector<std::int64_t> as_list(const dims& shape) { return {shape.begin(), shape.end()}; }
 dims as_dims(const std::vector<std::int64_t>& sizes);
 
 /// Waits for the device, where nothing may be thrown. Call it with the GIL.

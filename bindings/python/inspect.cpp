@@ -19,7 +19,7 @@ namespace mezzo::python {
 namespace {
 
 nb::object fields(const storage_cost& cost) {
-  return nb::make_tuple(cost.bytes, cost.overflows, cost.subnormals, cost.vanished, cost.error,
+  return nb::make_tuple(cost.bytes, cost.overflows, cost.subnormals, cost.underflows, cost.error,
                         cost.degraded);
 }
 
@@ -29,7 +29,7 @@ nb::object fields(const value_range& values) {
 }
 
 nb::object fields(const sparse_structure& sparse) {
-  return nb::make_tuple(sparse.entries, sparse.empty_rows, sparse.shortest_row, sparse.median_row,
+  return nb::make_tuple(sparse.nnz, sparse.empty_rows, sparse.shortest_row, sparse.median_row,
                         sparse.longest_row, sparse.mean_row);
 }
 

@@ -21,6 +21,7 @@
 #include "opencl.hpp"
 #include "options.hpp"
 #include "sparse.hpp"
+#include "streams.hpp"
 
 namespace mezzo::python {
 namespace {
@@ -62,6 +63,7 @@ void define(nb::module_& m) {
   m.def("convert_into", convert_into, arg("x"), arg("dtype").none(), arg("rounding"),
         arg("saturate"), arg("seed"), arg("out"));
   define_blas(m);
+  define_streams(m);
   define_devices(m);
   define_opencl(m);
   define_sparse(m);
@@ -71,6 +73,12 @@ void define(nb::module_& m) {
 #endif
 
   m.def("dtype_name", [](std::string_view spelling) { return name(parse_dtype(spelling)); });
+  m.def("long_names", [] {
+    std::vector<std::pair<std::string_view, std::string_view>> names;
+    names.reserve(detail::dtype_count);
+    for (const auto& each : detail::dtype_spellings) names.emplace_back(each.name, each.in_numpy);
+    return names;
+  });
   m.def("version", version);
   m.def("num_threads", num_threads, "The most threads that a call made here would use.");
   m.def("set_num_threads", set_num_threads, arg("count"),

@@ -1,6 +1,7 @@
 // Element types as run-time values, and the one visitor that turns them back into C++ types.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <complex>
 #include <concepts>
@@ -16,36 +17,44 @@
 
 namespace mezzo {
 
+// The one table of dtypes: each one's enumerator, C++ type, name, name in NumPy and any other
+// spelling. C programs hold a row's position, so new rows go at the end. "float" is no spelling: it
+// means f32 in C and PyTorch, but f64 in Python.
+#define MEZZO_DETAIL_DTYPES(ROW)                                   \
+  ROW(f64, double, "f64", "float64", "double")                     \
+  ROW(f32, float, "f32", "float32", "single")                      \
+  ROW(f16, f16, "f16", "float16", "half")                          \
+  ROW(bf16, bf16, "bf16", "bfloat16")                              \
+  ROW(f8e4m3fn, f8e4m3fn, "f8e4m3fn", "float8_e4m3fn")             \
+  ROW(f8e5m2, f8e5m2, "f8e5m2", "float8_e5m2")                     \
+  ROW(f8e4m3fnuz, f8e4m3fnuz, "f8e4m3fnuz", "float8_e4m3fnuz")     \
+  ROW(f8e5m2fnuz, f8e5m2fnuz, "f8e5m2fnuz", "float8_e5m2fnuz")     \
+  ROW(f6e2m3fn, f6e2m3fn, "f6e2m3fn", "float6_e2m3fn")             \
+  ROW(f6e3m2fn, f6e3m2fn, "f6e3m2fn", "float6_e3m2fn")             \
+  ROW(f4e2m1fn, f4e2m1fn, "f4e2m1fn", "float4_e2m1fn")             \
+  ROW(cf64, std::complex<double>, "cf64", "complex128", "cdouble") \
+  ROW(cf32, std::complex<float>, "cf32", "complex64")              \
+  ROW(cf16, cf16, "cf16", "complex32", "chalf")                    \
+  ROW(cbf16, cbf16, "cbf16", "bcomplex32")                         \
+  ROW(i8, std::int8_t, "i8", "int8")                               \
+  ROW(i16, std::int16_t, "i16", "int16")                           \
+  ROW(i32, std::int32_t, "i32", "int32")                           \
+  ROW(i64, std::int64_t, "i64", "int64")                           \
+  ROW(u8, std::uint8_t, "u8", "uint8")                             \
+  ROW(u16, std::uint16_t, "u16", "uint16")                         \
+  ROW(u32, std::uint32_t, "u32", "uint32")                         \
+  ROW(u64, std::uint64_t, "u64", "uint64")                         \
+  ROW(boolean, bool, "bool", "bool")
+
 // gcc 12 takes a scoped enumerator for a shadow of the type that it is named after.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
 
 /// Any of these can be viewed and converted. `is_product_type` tells which can be multiplied.
 enum class dtype : std::uint8_t {
-  f64,
-  f32,
-  f16,
-  bf16,
-  f8e4m3fn,
-  f8e5m2,
-  f8e4m3fnuz,
-  f8e5m2fnuz,
-  f6e2m3fn,
-  f6e3m2fn,
-  f4e2m1fn,
-  cf64,
-  cf32,
-  cf16,
-  cbf16,
-  i8,
-  i16,
-  i32,
-  i64,
-  u8,
-  u16,
-  u32,
-  u64,
-  boolean,
+#define MEZZO_ROW(code, ...) code,
+  MEZZO_DETAIL_DTYPES(MEZZO_ROW)
+#undef MEZZO_ROW
 };
 
 #pragma GCC diagnostic pop
@@ -53,33 +62,10 @@ enum class dtype : std::uint8_t {
 /// Returns `visitor(std::type_identity<T>{})` for the C++ type T that `type` names.
 template <class Visitor>
 constexpr decltype(auto) visit(dtype type, const Visitor& visitor) {
-  switch (type) {
-    // NOLINTNEXTLINE(bugprone-branch-clone): the types differ.
-    case dtype::f64: return visitor(std::type_identity<double>{});
-    case dtype::f32: return visitor(std::type_identity<float>{});
-    case dtype::f16: return visitor(std::type_identity<f16>{});
-    case dtype::bf16: return visitor(std::type_identity<bf16>{});
-    case dtype::f8e4m3fn: return visitor(std::type_identity<f8e4m3fn>{});
-    case dtype::f8e5m2: return visitor(std::type_identity<f8e5m2>{});
-    case dtype::f8e4m3fnuz: return visitor(std::type_identity<f8e4m3fnuz>{});
-    case dtype::f8e5m2fnuz: return visitor(std::type_identity<f8e5m2fnuz>{});
-    case dtype::f6e2m3fn: return visitor(std::type_identity<f6e2m3fn>{});
-    case dtype::f6e3m2fn: return visitor(std::type_identity<f6e3m2fn>{});
-    case dtype::f4e2m1fn: return visitor(std::type_identity<f4e2m1fn>{});
-    case dtype::cf64: return visitor(std::type_identity<std::complex<double>>{});
-    case dtype::cf32: return visitor(std::type_identity<std::complex<float>>{});
-    case dtype::cf16: return visitor(std::type_identity<cf16>{});
-    case dtype::cbf16: return visitor(std::type_identity<cbf16>{});
-    case dtype::i8: return visitor(std::type_identity<std::int8_t>{});
-    case dtype::i16: return visitor(std::type_identity<std::int16_t>{});
-    case dtype::i32: return visitor(std::type_identity<std::int32_t>{});
-    case dtype::i64: return visitor(std::type_identity<std::int64_t>{});
-    case dtype::u8: return visitor(std::type_identity<std::uint8_t>{});
-    case dtype::u16: return visitor(std::type_identity<std::uint16_t>{});
-    case dtype::u32: return visitor(std::type_identity<std::uint32_t>{});
-    case dtype::u64: return visitor(std::type_identity<std::uint64_t>{});
-    case dtype::boolean: return visitor(std::type_identity<bool>{});
-  }
+#define MEZZO_ROW(code, T, ...) \
+  case dtype::code: return visitor(std::type_identity<T>{});
+  switch (type) { MEZZO_DETAIL_DTYPES(MEZZO_ROW) }  // NOLINT(bugprone-branch-clone)
+#undef MEZZO_ROW
   throw error(error_kind::type, "dtype: not one of the enumerators");
 }
 
@@ -93,7 +79,17 @@ concept same_layout =
     (std::integral<A> && std::integral<B> && !std::same_as<A, bool> && !std::same_as<B, bool> &&
      sizeof(A) == sizeof(B) && std::is_signed_v<A> == std::is_signed_v<B>);
 
-inline constexpr int dtype_count = static_cast<int>(dtype::boolean) + 1;
+struct spellings {
+  std::string_view name;
+  std::string_view in_numpy;
+  std::string_view other = {};
+};
+
+#define MEZZO_ROW(code, T, ...) spellings{__VA_ARGS__},
+inline constexpr std::array dtype_spellings{MEZZO_DETAIL_DTYPES(MEZZO_ROW)};
+#undef MEZZO_ROW
+
+inline constexpr int dtype_count = dtype_spellings.size();
 
 /// Not a lambda, on which nvcc 13 crashes.
 template <class T>
@@ -127,11 +123,18 @@ constexpr std::int64_t size_of(dtype type) {
 }
 
 /// The three kinds of dtype. Booleans count as integers.
-constexpr bool is_float(dtype type) { return type < dtype::cf64; }
-constexpr bool is_complex(dtype type) { return type >= dtype::cf64 && type <= dtype::cbf16; }
-constexpr bool is_integer(dtype type) { return type > dtype::cbf16; }
+constexpr bool is_complex(dtype type) {
+  return visit(type, []<class T>(std::type_identity<T>) { return complex_number<T>; });
+}
+constexpr bool is_integer(dtype type) {
+  return visit(type, []<class T>(std::type_identity<T>) { return std::integral<T>; });
+}
+constexpr bool is_float(dtype type) { return !is_complex(type) && !is_integer(type); }
 
-constexpr bool is_product_type(dtype type) { return type <= dtype::f8e5m2 || is_complex(type); }
+constexpr bool is_product_type(dtype type) {
+  return type == dtype::f16 || type == dtype::bf16 || type == dtype::f32 || type == dtype::f64 ||
+         type == dtype::f8e4m3fn || type == dtype::f8e5m2 || is_complex(type);
+}
 
 /// The type of a complex type's parts. Any other type is its own.
 constexpr dtype part_type(dtype type) {
@@ -149,8 +152,9 @@ constexpr dtype complex_type(dtype type) {
 }
 
 /// The default type of a product: the narrowest of 16 bits or more that holds both product types
-/// exactly, except that two 8-bit floats give f32.
+/// exactly, except that two 8-bit floats give f32. Two i8 give i32.
 constexpr dtype result_type(dtype a, dtype b) {
+  if (a == dtype::i8 && b == dtype::i8) return dtype::i32;
   const dtype x = part_type(a);
   const dtype y = part_type(b);
   const dtype wider = size_of(x) > size_of(y) ? x : y;

@@ -1,4 +1,4 @@
-// The tags that describe floating-point formats. To add a format, write one more such struct.
+// The tags that describe floating-point formats, and the names of their types.
 #pragma once
 
 #include <cstdint>
@@ -38,4 +38,18 @@ struct e3m2fn : float_format<3, 2, 3, specials::none> {};
 struct e2m1fn : float_format<2, 1, 1, specials::none> {};
 
 }  // namespace formats
+
+template <class Format>
+class small_float;
+
+using f16 = small_float<formats::binary16>;
+using bf16 = small_float<formats::bfloat16>;
+using f8e4m3fn = small_float<formats::e4m3fn>;
+using f8e5m2 = small_float<formats::e5m2>;
+using f8e4m3fnuz = small_float<formats::e4m3fnuz>;
+using f8e5m2fnuz = small_float<formats::e5m2fnuz>;
+using f6e2m3fn = small_float<formats::e2m3fn>;
+using f6e3m2fn = small_float<formats::e3m2fn>;
+using f4e2m1fn = small_float<formats::e2m1fn>;
+
 }  // namespace mezzo

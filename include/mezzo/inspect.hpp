@@ -23,7 +23,7 @@ struct storage_cost {
   std::int64_t overflows = 0;
   std::int64_t subnormals = 0;
   /// Values that were not zero and became zero.
-  std::int64_t vanished = 0;
+  std::int64_t underflows = 0;
   /// The 2-norm of the change in the finite values, over theirs. It is infinite if any overflows.
   double error = 0;
   /// As `sparse_matrix::degraded`, for a sparse matrix in a product type, if nothing overflows.
@@ -58,7 +58,7 @@ struct value_range {
 
 struct sparse_structure {
   /// After merging duplicates.
-  std::int64_t entries = 0;
+  std::int64_t nnz = 0;
   std::int64_t empty_rows = 0;
   std::int64_t shortest_row = 0;
   std::int64_t median_row = 0;
@@ -83,7 +83,7 @@ struct inspection {
   std::int64_t bytes = 0;
   value_range values;
   std::optional<sparse_structure> sparse = std::nullopt;
-  /// The nine narrow floats; or cf16 and cbf16 for complex data.
+  /// The narrow floats; or cf16 and cbf16 for complex data.
   std::vector<format_fit> formats;
   mezzo::recommendation recommendation;
 };

@@ -118,16 +118,6 @@ class small_float {
   storage bits_;
 };
 
-using f16 = small_float<formats::binary16>;
-using bf16 = small_float<formats::bfloat16>;
-using f8e4m3fn = small_float<formats::e4m3fn>;
-using f8e5m2 = small_float<formats::e5m2>;
-using f8e4m3fnuz = small_float<formats::e4m3fnuz>;
-using f8e5m2fnuz = small_float<formats::e5m2fnuz>;
-using f6e2m3fn = small_float<formats::e2m3fn>;
-using f6e3m2fn = small_float<formats::e3m2fn>;
-using f4e2m1fn = small_float<formats::e2m1fn>;
-
 // Each operator matches its operands exactly, and so wins over the built-in ones on float.
 #define MEZZO_OPERATOR(op, result)                         \
   template <class A, class B>                              \

@@ -100,9 +100,7 @@ dense_operands::dense_operands(std::string_view operation, const const_view& a, 
   check_addressable(operation, b_name, b);
 }
 
-dtype dense_operands::natural_type() const {
-  return is_i8() ? dtype::i32 : result_type(a_.dtype(), b_.dtype());
-}
+dtype dense_operands::natural_type() const { return result_type(a_.dtype(), b_.dtype()); }
 
 dtype dense_operands::checked_sum_type(dtype output) const {
   if (!is_i8()) return checked_product_sums(operation_, natural_type(), output);

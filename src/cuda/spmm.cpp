@@ -61,21 +61,14 @@ class product {
   }
 
   void run() const {
-    core::scratch_layout layout;
-    const auto values_at =
-        layout.add(problem_.resident->sources != nullptr ? values_.stored.size : 0);
-    const auto b_at = layout.add(b_.room(panel_));
-    const auto partials_at = layout.add(partials_.sum_bytes(panel_));
-    const auto winners_at = layout.add(partials_.winner_bytes(panel_));
-    std::byte* scratch = on_.scratch(layout.bytes());
-
-    const std::byte* values = values_in_order(scratch + values_at);
+    const sparse::product_scratch room(on_, problem_, b_.room(panel_), partials_, panel_);
+    const std::byte* values = values_in_order(room.values);
     for (std::int64_t first = 0; first < problem_.c.columns; first += panel_) {
       const std::int64_t columns = std::min(panel_, problem_.c.columns - first);
       kernels::row_results out = results(first, columns);
-      out.partials = scratch + partials_at;
-      out.partial_winners = reinterpret_cast<std::int64_t*>(scratch + winners_at);
-      gather(values, b_.of(first, columns, scratch + b_at, copier(on_)), out);
+      out.partials = room.partials;
+      out.partial_winners = reinterpret_cast<std::int64_t*>(room.winners);
+      gather(values, b_.of(first, columns, room.b, copier(on_)), out);
       join(out);
     }
   }

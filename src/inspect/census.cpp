@@ -119,7 +119,7 @@ storage_cost census::cost(const narrow_format& format, int exponent) const {
         return;
       }
       if (rounded < format.least_normal) {
-        (rounded == 0 ? total.vanished : total.subnormals) += values.count;
+        (rounded == 0 ? total.underflows : total.subnormals) += values.count;
       }
       // Cancellation must not make an inexact value look exact.
       const double least = inside > 0 ? std::numeric_limits<double>::epsilon() : 0;

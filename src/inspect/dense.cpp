@@ -32,7 +32,7 @@ inspection inspect(const const_view& values, const progress_function& progress) 
   for (const analysis::narrow_format& format : analysis::formats_for(values.dtype())) {
     format_fit fit{format.type, counts.cost(format, 0)};
     fit.plain.bytes = values.size() * size_of(format.type);
-    if (fit.plain.overflows + fit.plain.subnormals + fit.plain.vanished >
+    if (fit.plain.overflows + fit.plain.subnormals + fit.plain.underflows >
         counts.lost_specials(format)) {
       fit.scale_exponent = scale_exponent(report.values.largest, format);
       fit.scaled = counts.cost(format, fit.scale_exponent);

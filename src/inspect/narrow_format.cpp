@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <vector>
 
 #include <mezzo/detail/decimal.hpp>
 
@@ -26,18 +27,23 @@ constexpr narrow_format describe() {
           round};
 }
 
-constexpr std::array real_formats{
-    describe<f16>(),      describe<bf16>(),       describe<f8e4m3fn>(),
-    describe<f8e5m2>(),   describe<f8e4m3fnuz>(), describe<f8e5m2fnuz>(),
-    describe<f6e2m3fn>(), describe<f6e3m2fn>(),   describe<f4e2m1fn>()};
-
-constexpr std::array complex_formats{describe<cf16>(), describe<cbf16>()};
+std::vector<narrow_format> every_format(bool complex) {
+  std::vector<narrow_format> formats;
+  for (int code = 0; code < detail::dtype_count; ++code) {
+    visit(static_cast<dtype>(code), [&]<class T>(std::type_identity<T>) {
+      if constexpr (narrow_float<part_of<T>>) {
+        if (complex_number<T> == complex) formats.push_back(describe<T>());
+      }
+    });
+  }
+  return formats;
+}
 
 }  // namespace
 
 std::span<const narrow_format> formats_for(dtype data) {
-  if (is_complex(data)) return complex_formats;
-  return real_formats;
+  static const std::array both{every_format(false), every_format(true)};
+  return both[is_complex(data) ? 1 : 0];
 }
 
 const narrow_format& format_of(dtype type) {

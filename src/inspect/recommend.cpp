@@ -15,7 +15,7 @@ namespace mezzo {
 namespace {
 
 /// A few values near zero vanish from any large array of weights, and do no harm.
-constexpr std::int64_t values_for_each_vanished = 1000;
+constexpr std::int64_t values_for_each_underflow = 1000;
 
 struct candidate {
   dtype part;
@@ -39,7 +39,7 @@ struct outcome {
   bool exact = true;
   bool healthy = true;
   std::int64_t bytes = 0;
-  std::int64_t vanished = 0;
+  std::int64_t underflows = 0;
   double worst_error = 0;
 };
 
@@ -48,7 +48,7 @@ bool is_healthy(const inspection& tensor, const format_fit& fit, const storage_c
   if (tensor.sparse) return cost.degraded == 0 && (!fit.scaled || &cost != &fit.plain);
   const std::int64_t nonzero = tensor.values.count - tensor.values.zeros;
   return cost.error <= analysis::format_of(fit.dtype).roundoff &&
-         cost.vanished <= nonzero / values_for_each_vanished;
+         cost.underflows <= nonzero / values_for_each_underflow;
 }
 
 outcome assess(std::span<const inspection> tensors, candidate choice) {
@@ -66,10 +66,10 @@ outcome assess(std::span<const inspection> tensors, candidate choice) {
     const double error = is_integer(tensor.dtype) && tensor.values.largest >= 0x1p53
                              ? std::max(cost.error, 0x1p-53)
                              : cost.error;
-    total.exact = total.exact && error == 0 && cost.vanished == 0;
+    total.exact = total.exact && error == 0 && cost.underflows == 0;
     total.healthy = total.healthy && is_healthy(tensor, *fit, cost);
     total.bytes += cost.bytes;
-    total.vanished += cost.vanished;
+    total.underflows += cost.underflows;
     total.worst_error = std::max(total.worst_error, error);
   }
   return total;
@@ -145,9 +145,9 @@ recommendation recommend(std::span<const inspection> tensors) {
   if (!chosen->exact) {
     effect = core::concat(
         "nothing overflows, ",
-        chosen->vanished == 0
+        chosen->underflows == 0
             ? "nothing vanishes"
-            : analysis::counted(chosen->vanished, "tiny value vanishes", "tiny values vanish"),
+            : analysis::counted(chosen->underflows, "tiny value vanishes", "tiny values vanish"),
         " and the error is ", error_of(*chosen, tensors));
   }
   return {

@@ -83,7 +83,7 @@ std::string summary(const inspection& report) {
 
 row cost_row(const inspection& report, dtype type, std::string scales, const storage_cost& cost) {
   row cells{std::string(name(type)), std::move(scales),       bytes_text(cost.bytes),
-            concat(cost.overflows),  concat(cost.subnormals), concat(cost.vanished),
+            concat(cost.overflows),  concat(cost.subnormals), concat(cost.underflows),
             error_text(cost.error)};
   if (report.sparse) cells.push_back(cost.degraded ? concat(*cost.degraded) : "-");
   return cells;

@@ -50,7 +50,7 @@ sparse_structure structure_of(const csr_matrix& matrix) {
   const std::int64_t rows = matrix.shape[0];
   const std::int64_t columns = matrix.shape[1];
   sparse_structure found;
-  found.entries = matrix.values.size();
+  found.nnz = matrix.values.size();
   found.tile_shape = {std::min(rows, most_tiles), std::min(columns, most_tiles)};
   found.tiles.resize(found.tile_shape[0] * found.tile_shape[1]);
   std::vector<std::uint32_t> lengths(rows);
@@ -63,7 +63,7 @@ sparse_structure structure_of(const csr_matrix& matrix) {
   found.empty_rows = std::ranges::count(lengths, 0);
   found.shortest_row = std::ranges::min(lengths);
   found.longest_row = std::ranges::max(lengths);
-  found.mean_row = static_cast<double>(found.entries) / static_cast<double>(rows);
+  found.mean_row = static_cast<double>(found.nnz) / static_cast<double>(rows);
   std::ranges::nth_element(lengths, lengths.begin() + ((rows - 1) / 2));
   found.median_row = lengths[(rows - 1) / 2];
   return found;
@@ -143,7 +143,7 @@ class sparse_inspector {
       const double least_normal =
           parts_of(row_scales)[row] * parts_of(column_scales)[column] * format.least_normal;
       for (std::int64_t at = e * parts; at < (e + 1) * parts; ++at) {
-        cost.vanished += static_cast<int>(after[at] == 0 && before[at] != 0);
+        cost.underflows += static_cast<int>(after[at] == 0 && before[at] != 0);
         cost.subnormals += static_cast<int>(after[at] != 0 && std::abs(after[at]) < least_normal);
         change += std::pow((after[at] - before[at]) / unit, 2);
         norm += std::pow(before[at] / unit, 2);

@@ -39,22 +39,15 @@ class product {
             ? nullptr
             : &on_.find({"join.cl", wide_, {{"FAN_IN", sparse::join::fan_in}}}, "join");
     const std::int64_t last = problem_.c.columns % panel_;
-    core::scratch_layout layout;
-    const auto values_at =
-        layout.add(problem_.resident->sources != nullptr ? values_.stored.size : 0);
-    const auto b_at = layout.add(std::max(b_room(panel_), b_room(last)));
-    const auto partials_at = layout.add(partials_.sum_bytes(panel_));
-    const auto winners_at = layout.add(partials_.winner_bytes(panel_));
-    std::byte* scratch = on_.scratch(layout.bytes());
-
-    const std::byte* values = values_in_order(scratch + values_at);
+    const sparse::product_scratch room(on_, problem_, std::max(b_room(panel_), b_room(last)),
+                                       partials_, panel_);
+    const std::byte* values = values_in_order(room.values);
     for (std::int64_t first = 0; first < problem_.c.columns; first += panel_) {
       const std::int64_t columns = std::min(panel_, problem_.c.columns - first);
       const results out{layout_of(first, columns), problem_.c.at(0, first),
-                        problem_.winners ? problem_.winners->at(0, first) : nullptr,
-                        scratch + partials_at, scratch + winners_at};
-      gather(gatherer, values, b_rows(columns).of(first, columns, scratch + b_at, copier(on_)),
-             out);
+                        problem_.winners ? problem_.winners->at(0, first) : nullptr, room.partials,
+                        room.winners};
+      gather(gatherer, values, b_rows(columns).of(first, columns, room.b, copier(on_)), out);
       if (joiner != nullptr) join(*joiner, out);
     }
   }

@@ -107,4 +107,28 @@ class partial_sums {
   std::int64_t pack_;
 };
 
+/// A product's scratch, for panels of so many columns.
+struct product_scratch {
+  template <class Session>
+  product_scratch(const Session& on, const core::spmm_problem& problem, std::int64_t b_bytes,
+                  const partial_sums& sums, std::int64_t columns) {
+    const resident_matrix& a = *problem.resident;
+    core::scratch_layout layout;
+    const auto values_at = layout.add(a.sources != nullptr ? a.values.stored.size : 0);
+    const auto b_at = layout.add(b_bytes);
+    const auto partials_at = layout.add(sums.sum_bytes(columns));
+    const auto winners_at = layout.add(sums.winner_bytes(columns));
+    std::byte* const start = on.scratch(layout.bytes());
+    values = start + values_at;
+    b = start + b_at;
+    partials = start + partials_at;
+    winners = start + winners_at;
+  }
+
+  std::byte* values;  ///< For those that must be put in the plan's order.
+  std::byte* b;
+  std::byte* partials;
+  std::byte* winners;
+};
+
 }  // namespace mezzo::sparse

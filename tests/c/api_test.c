@@ -112,7 +112,7 @@ static void test_options_that_grow(void) {
     int64_t later;
   } options = {MEZZO_CONVERT_OPTIONS, 0};
   options.known.size = sizeof options;
-  options.known.rounding = MEZZO_TOWARD_ZERO;
+  options.known.rounding = MEZZO_ROUND_TOWARD_ZERO;
   CHECK(mezzo_convert(&from, &into, &options.known) == MEZZO_OK && half == 0x7bff);
   options.later = 1;
   FAILS(mezzo_convert(&from, &into, &options.known), MEZZO_VALUE_ERROR,
@@ -121,7 +121,7 @@ static void test_options_that_grow(void) {
     size_t size;
     int32_t rounding;
     bool saturate;
-  } earlier = {sizeof earlier, MEZZO_UP, false};
+  } earlier = {sizeof earlier, MEZZO_ROUND_UP, false};
   CHECK(mezzo_convert(&from, &into, (const void*)&earlier) == MEZZO_OK && half == 0x7c00);
   options.known.size = 0;
   FAILS(mezzo_convert(&from, &into, &options.known), MEZZO_VALUE_ERROR, "gives its size as 0");
@@ -146,9 +146,9 @@ static void test_dense_products(void) {
   OK(mezzo_matmul_each(&product, 1));
   HOLDS(c, 9, 9, 19, 19);
   CHECK(report.threads > 0 && strstr(report.kernel, "portable") != NULL);
-  OK(mezzo_syrk(&a, c, MEZZO_UPPER, NULL));
+  OK(mezzo_syrk(&a, c, MEZZO_TRIANGLE_UPPER, NULL));
   HOLDS(c, 5, 11, 19, 25);
-  OK(mezzo_herk(&turned, c, MEZZO_LOWER, NULL));
+  OK(mezzo_herk(&turned, c, MEZZO_TRIANGLE_LOWER, NULL));
   HOLDS(c, 10, 11, 14, 20);
   mezzo_array_free(made);
 }
@@ -205,7 +205,7 @@ static void test_sparse(void) {
   FAILS(mezzo_sparse_times_dense(made[0], &y, &x, NULL), MEZZO_VALUE_ERROR, "matmul: a is 2x3");
 
   mezzo_matmul_options options = MEZZO_MATMUL_OPTIONS;
-  options.reduce = MEZZO_MAX;
+  options.reduce = MEZZO_REDUCE_MAX;
   options.winners = &winners;
   OK(mezzo_sparse_times_dense(made[0], &x, &y, &options));
   HOLDS(&winners, 1, 2);
@@ -316,7 +316,7 @@ static void test_inspection(void) {
   mezzo_inspection* reports[3] = {NULL};
   double share = -1;
   const mezzo_progress progress = {stop, &share};
-  FAILS(mezzo_inspect(&x, &progress, &reports[0]), MEZZO_VALUE_ERROR, "stopped it");
+  FAILS(mezzo_inspect(&x, &progress, &reports[0]), MEZZO_CANCELLED, "stopped it");
   CHECK(share == 1);
   OK(mezzo_inspect(&x, NULL, &reports[0]));
   OK(mezzo_inspect_entries(&entries, NULL, &reports[1]));
@@ -386,7 +386,8 @@ static void test_sparse_files(void) {
   OK(mezzo_file_sparse(files[0], &storage, &made[0]));
   OK(mezzo_write_sparse(path, made[0], NULL));
   OK(mezzo_read(path, NULL, &files[1]));
-  OK(mezzo_file_sparse(files[1], NULL, &made[1]));
+  storage.row_scales = NULL;
+  OK(mezzo_file_sparse(files[1], &storage, &made[1]));
   mezzo_sparse_info info = {.size = sizeof info};
   CHECK(mezzo_sparse_get_info(made[1], &info) == MEZZO_OK && info.scaled);
   for (int i = 0; i < 2; ++i) {

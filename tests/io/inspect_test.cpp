@@ -18,7 +18,7 @@ TEST(inspection, spans_every_exponent) {
     EXPECT_EQ(report.values.binades.size(), 2098);
     EXPECT_EQ(report.values.binades[1074], 1);
     EXPECT_EQ(report.formats[0].plain.overflows, 1);
-    EXPECT_EQ(report.formats[0].plain.vanished, 1);
+    EXPECT_EQ(report.formats[0].plain.underflows, 1);
     EXPECT_TRUE(to_string(report).ends_with(report.recommendation.sentence));
   }
 }

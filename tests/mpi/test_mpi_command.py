@@ -35,7 +35,7 @@ def both(build, launch):
         report = json.loads(launch(ranks, build / "bin" / "mezzo-mpi", *shared, *extra).stdout)
         assert Path(output).read_bytes() == wanted
         for key, value in json.loads(alone.stdout).items():
-            if key in ("a", "b") and "entries" in value:
+            if key in ("a", "b") and "nnz" in value:
                 assert report[key] | {"bytes": 0} == value | {"bytes": 0}
             elif key in ("a", "b", "result", "warnings"):
                 assert report[key] == value

@@ -25,7 +25,7 @@ def assert_cost(cost, x, info):
     overflows = np.sum(abs(y) > float(info.max))
     assert cost.overflows == overflows
     assert cost.subnormals == np.sum((y != 0) & (abs(y) < float(info.tiny)))
-    assert cost.vanished == np.sum((y == 0) & (x != 0))
+    assert cost.underflows == np.sum((y == 0) & (x != 0))
     error = np.linalg.norm((y - x) / abs(x).max()) / np.linalg.norm(x / abs(x).max())
     assert cost.error == (np.inf if overflows else pytest.approx(error, rel=1e-6, abs=1e-10))
     assert (cost.error == 0) == ((y == x).all() and not overflows)
@@ -39,7 +39,7 @@ def assert_figures(x):
         assert_cost(fit.plain, x, info)
         assert fit.plain.bytes == x.size * info.dtype.itemsize
         if fit.scaled is None:
-            assert fit.plain.overflows == fit.plain.subnormals == fit.plain.vanished == 0
+            assert fit.plain.overflows == fit.plain.subnormals == fit.plain.underflows == 0
             continue
         scaled = np.ldexp(x, -fit.scale_exponent)
         assert float(info.max) / 2 < abs(scaled).max() <= float(info.max)
@@ -93,7 +93,7 @@ def test_a_sparse_matrix_has_the_scales_that_it_would_get(name):
     stored = mezzo.sparse(a, name)
     change = stored.to_scipy().data - a.data
     assert fit.scaled.error == pytest.approx(np.linalg.norm(change) / np.linalg.norm(a.data))
-    assert (fit.scaled.vanished, fit.scaled.degraded) == (stored.underflows, stored.degraded)
+    assert (fit.scaled.underflows, fit.scaled.degraded) == (stored.underflows, stored.degraded)
     held = stored.to_scipy().toarray() / np.outer(*stored.scales)
     assert fit.scaled.subnormals == np.sum((held != 0) & (held < float(info.tiny)))
 
@@ -103,7 +103,7 @@ def test_rows_are_counted_after_duplicates_are_summed():
     a = scipy.sparse.coo_array((np.full(7, 300.0), places), shape=(5, 3))
     report = mezzo.inspect(a)
     rows = report.sparse
-    assert (rows.entries, rows.empty_rows, rows.mean_row) == (6, 2, 1.2)
+    assert (rows.nnz, rows.empty_rows, rows.mean_row) == (6, 2, 1.2)
     assert (rows.shortest_row, rows.median_row, rows.longest_row) == (0, 1, 3)
     assert report.formats["f8e4m3fn"].plain.overflows == 1
     assert report == mezzo.inspect(mezzo.sparse(a))

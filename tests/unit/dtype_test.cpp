@@ -32,6 +32,7 @@ TEST(dtype, a_result_holds_both_operand_types) {
   EXPECT_EQ(result_type(dtype::f8e5m2, dtype::cf16), dtype::cf16);
   EXPECT_EQ(result_type(dtype::cbf16, dtype::f16), dtype::cf32);
   EXPECT_EQ(result_type(dtype::f64, dtype::cf16), dtype::cf64);
+  EXPECT_EQ(result_type(dtype::i8, dtype::i8), dtype::i32);
 }
 
 }  // namespace

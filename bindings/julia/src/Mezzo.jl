@@ -13,9 +13,9 @@ using SparseArrays: SparseMatrixCSC
 
 export BFloat16, DeviceArray, Float8E4M3FN, Float8E5M2, MezzoError, SparseMatrix, Vec
 
-public aligned, asum, axpy!, convert!, device, devices, dot, dotc, dotu, gemm, gemm!, gemv, gemv!,
-    ger!, geru!, herk!, iamax, iamin, nrm2, num_threads, rot!, scal!, set_num_threads, swap!,
-    synchronize, syrk!, to
+public aligned, asum, axpy!, convert!, degraded, device, devices, dot, dotc, dotu, gemm, gemm!, gemv,
+    gemv!, ger!, geru!, herk!, iamax, iamin, nbytes, nrm2, num_threads, rot!, scal!, scaled,
+    set_num_threads, swap!, synchronize, syrk!, to, underflows
 
 include("library.jl")
 include("numbers.jl")

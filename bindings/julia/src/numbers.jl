@@ -31,7 +31,6 @@ end
 
 "The type of a product of these two."
 function result_type(::Type{A}, ::Type{B})::DataType where {A,B}
-    A == B == Int8 && return Int32
     code = Ref{Int32}()
     @call result_type(dtype(A)::Int32, dtype(B)::Int32, code::Ref{Int32})
     type_with(code[])

@@ -48,9 +48,15 @@ struct SparseMatrix{T}
     info::SparseInfo
 end
 
-function new_sparse(make::F)::SparseMatrix where {F}
-    handle, info = Handle(make, @address sparse_free), SparseInfo()
+function info_of(handle::Handle)::SparseInfo
+    info = SparseInfo()
     @call sparse_get_info(handle::Ptr{Cvoid}, info::Ref{SparseInfo})
+    info
+end
+
+function new_sparse(make::F)::SparseMatrix where {F}
+    handle = Handle(make, @address sparse_free)
+    info = info_of(handle)
     SparseMatrix{type_with(info.dtype)}(handle, info)
 end
 
@@ -83,6 +89,18 @@ Base.size(A::SparseMatrix, axis::Integer) = axis <= 2 ? size(A)[axis] : 1
 Base.finalize(A::SparseMatrix) = finalize(A.handle)
 SparseArrays.nnz(A::SparseMatrix) = A.info.nnz
 device(A::SparseMatrix)::String = name_of(A.info.device)
+
+"Whether it has scales. If so, it counts as `Float32` when a product's type is chosen."
+scaled(A::SparseMatrix)::Bool = A.info.scaled
+
+"How many values were not zero but were too small for the stored type."
+underflows(A::SparseMatrix)::Int = A.info.underflows
+
+"How many rows and columns lost more to underflow than rounding can cost them."
+degraded(A::SparseMatrix)::Int = A.info.degraded
+
+"The memory that this matrix and its transpose hold between them now."
+nbytes(A::SparseMatrix)::Int = info_of(A.handle).nbytes
 
 Base.show(io::IO, A::SparseMatrix) = print(
     io, join(size(A), "×"), " ", typeof(A), " with ", A.info.nnz, A.info.scaled ? " scaled" : "",

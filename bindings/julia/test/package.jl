@@ -33,3 +33,10 @@ Mezzo.set_num_threads(3)
     blocks = [found[1] for found in eachmatch(r"```julia\n(.*?)```"s, read(page, String))]
     @test include_string(Module(), join(blocks) * "true")
 end
+
+@testset "what was written against each release runs" begin
+    releases = filter(isdir, readdir(joinpath(@__DIR__, "..", "..", "..", "tests", "frozen"); join = true))
+    for release in filter(folder -> isdigit(basename(folder)[1]), releases)
+        @test Base.include(Module(), joinpath(release, "program.jl")) == "passed"
+    end
+end

@@ -18,7 +18,12 @@ vast = sparse([1e9 0; 0 3e-12])
 @test (SparseMatrix{Float16}(vast) * ones(Float16, 2))::Vector{Float32} ≈ [1e9, 3e-12] rtol = 1e-3
 @test sparse(SparseMatrix{Float16}(vast))[2, 2] ≈ 3e-12 rtol = 1e-3
 @test_throws MezzoError SparseMatrix{Float16}(vast; scaling = :none)
-@test_warn "lose accuracy" SparseMatrix{Float16}(sparse([3e-12;;]); scaling = :none)
+tiny = @test_warn "lose accuracy" SparseMatrix{Float16}(sparse([3e-12;;]); scaling = :none)
+@test (Mezzo.scaled(tiny), Mezzo.underflows(tiny), Mezzo.degraded(tiny)) == (false, 1, 2)
+@test Mezzo.scaled(SparseMatrix{Float16}(vast))
+before = Mezzo.nbytes(tiny)
+tiny' * ones(1)
+@test Mezzo.nbytes(tiny) > before
 
 A = SparseMatrix(sparse(Int16[1 2; 0 0]))
 @test repr(A) == "2×2 SparseMatrix{Float32} with 2 entries, on cpu"

@@ -4,8 +4,8 @@ a = mezzo.sparse(scipy_or_torch_matrix, dtype="f16")
 y = a @ x  # also a.T @ y and x @ a
 """
 
-import importlib
-from types import ModuleType
+import importlib as _importlib
+from types import ModuleType as _Module
 
 from mezzo import _core, opencl
 from mezzo._array import array
@@ -19,11 +19,14 @@ from mezzo._core import (
     set_instruction_set,
     set_num_threads,
 )
-from mezzo._inspect import Inspection, inspect
+from mezzo._dtypes import DtypeName
+from mezzo._inspect import Cost, Fit, Inspection, Recommendation, Structure, Values, inspect
 from mezzo._products import herk, matmul, sddmm, syrk
 from mezzo._sparse import SparseMatrix, sparse
 from mezzo._transfer import synchronize, to
 from mezzo._vectors import (
+    ModifiedRotation,
+    Rotation,
     asum,
     axpy,
     dot,
@@ -42,8 +45,16 @@ from mezzo._vectors import (
 __version__: str = _core.version()
 
 __all__ = [
+    "Cost",
+    "DtypeName",
+    "Fit",
     "Inspection",
+    "ModifiedRotation",
+    "Recommendation",
+    "Rotation",
     "SparseMatrix",
+    "Structure",
+    "Values",
     "array",
     "asum",
     "axpy",
@@ -79,8 +90,8 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """`mezzo.torch` imports PyTorch, and so is loaded only when it is asked for."""
-    if name == "torch":
-        return importlib.import_module("mezzo.torch")
+def __getattr__(name: str) -> _Module:
+    """These need PyTorch and MPI, and so are loaded only when they are asked for."""
+    if name in ("torch", "mpi"):
+        return _importlib.import_module(f"mezzo.{name}")
     raise AttributeError(f"module 'mezzo' has no attribute {name!r}")

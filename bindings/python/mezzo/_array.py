@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mezzo import _core
-from mezzo._dtypes import NUMPY_TYPES
+from mezzo._dtypes import NUMPY_TYPES, DtypeName
 
 # DLPack's numbers for the kinds of device, and for CUDA's default stream.
 _KINDS = {"cpu": 1, "cuda": 2, "opencl": 4}
@@ -39,8 +39,8 @@ class array:
         return tuple(self._bits.shape)
 
     @property
-    def dtype(self) -> str:
-        return self._dtype
+    def dtype(self) -> DtypeName:
+        return DtypeName(self._dtype)
 
     @property
     def device(self) -> str:

@@ -44,7 +44,7 @@ def borrow(x: Any, what: str, *, writable: bool = False) -> Typed:
     if isinstance(x, array):
         if x.device != "cpu":
             current_call().use(x)
-        return x._bits, x.dtype, False
+        return x._bits, x._dtype, False
     if library_of(x) is JAX:
         return _borrow_from_jax(x, what, writable)
     if library_of(x) is CUPY:

@@ -8,18 +8,9 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-_LONG_NAMES = {
-    **{f"f{bits}": f"float{bits}" for bits in (64, 32, 16)},
-    "bf16": "bfloat16",
-    **{f"f8{kind}": f"float8_{kind}" for kind in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")},
-    **{f"f6{kind}": f"float6_{kind}" for kind in ("e2m3fn", "e3m2fn")},
-    "f4e2m1fn": "float4_e2m1fn",
-    **{f"cf{bits}": f"complex{2 * bits}" for bits in (64, 32, 16)},
-    "cbf16": "bcomplex32",
-    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
-    "bool": "bool",
-}
+from mezzo import _core
+
+_LONG_NAMES = dict(_core.long_names())
 
 NARROW = {"bf16", "cf16", "cbf16"} | {name for name, long in _LONG_NAMES.items() if "_" in long}
 """The types that NumPy itself lacks. They cross to and from the compiled module as integers."""

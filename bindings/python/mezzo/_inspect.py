@@ -6,6 +6,7 @@ from typing import Any
 
 from mezzo import _core
 from mezzo._arrays import as_array, borrow, is_tensor
+from mezzo._dtypes import DtypeName
 from mezzo._sources import take_apart
 from mezzo._sparse import SparseMatrix
 from mezzo._streams import queued
@@ -19,7 +20,7 @@ class Cost:
     overflows: int
     """Values that are too large, and infinities and NaNs where the format has none."""
     subnormals: int
-    vanished: int
+    underflows: int
     """Values that were not zero and became zero."""
     error: float
     """The 2-norm of the change in the finite values, over theirs; infinite if any overflows."""
@@ -53,7 +54,7 @@ class Values:
 
 @dataclass(frozen=True)
 class Structure:
-    entries: int
+    nnz: int
     empty_rows: int
     shortest_row: int
     median_row: int
@@ -63,7 +64,7 @@ class Structure:
 
 @dataclass(frozen=True)
 class Recommendation:
-    dtype: str | None
+    dtype: DtypeName | None
     """None if the data should stay as it is."""
     scaled: bool
     sentence: str
@@ -74,7 +75,7 @@ class Inspection:
     """The result of `mezzo.inspect`. It prints as the command's report."""
 
     shape: tuple[int, ...]
-    dtype: str
+    dtype: DtypeName
     bytes: int
     values: Values
     sparse: Structure | None
@@ -119,7 +120,7 @@ def inspect(x: object) -> Inspection:
         shape, dtype, size, values, sparse, formats, advice, text = _analyse(x)
     return Inspection(
         tuple(shape),
-        dtype,
+        DtypeName(dtype),
         size,
         Values(*values),
         Structure(*sparse) if sparse else None,
@@ -127,6 +128,6 @@ def inspect(x: object) -> Inspection:
             name: Fit(Cost(*plain), Cost(*scaled) if scaled else None, exponent)
             for name, plain, scaled, exponent in formats
         },
-        Recommendation(*advice),
+        Recommendation(DtypeName(advice[0]) if advice[0] else None, *advice[1:]),
         text,
     )

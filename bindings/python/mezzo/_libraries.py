@@ -101,8 +101,8 @@ def is_traced(x: object) -> bool:
 def to_jax(result: array) -> Any:
     """JAX has no complex halves, and would round 64-bit numbers unless it is told to keep them."""
     jax = sys.modules["jax"]
-    kind = NUMPY_TYPES.get(result.dtype)
-    lacking = result.dtype in ("cf16", "cbf16") or result.dtype[:2] in ("f4", "f6")
+    kind = NUMPY_TYPES.get(result._dtype)
+    lacking = result._dtype in ("cf16", "cbf16") or result._dtype[:2] in ("f4", "f6")
     if lacking or jax.dtypes.canonicalize_dtype(kind) != kind:
         return result
     if result.device == "cpu":

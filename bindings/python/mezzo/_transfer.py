@@ -54,8 +54,12 @@ def _shared(x: Any, device: str) -> Any:
         return array(_core.share(lent, device), lent[1])
 
 
-def synchronize() -> None:
-    """Wait for all of the work that Mezzo has queued on devices, and let go of its operands."""
+def synchronize(device: object = None) -> None:
+    """Wait for a device's work. By default, wait for all that Mezzo has queued on any, and let go
+    of its operands."""
+    if device is not None:
+        _core.synchronize(str(device))
+        return
     _holds.finish()
-    for device in tuple(opencl_devices):
-        _core.synchronize(device)
+    for each in tuple(opencl_devices):
+        _core.synchronize(each)

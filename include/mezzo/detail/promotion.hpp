@@ -6,11 +6,9 @@
 #include <type_traits>
 
 #include <mezzo/detail/codec.hpp>
+#include <mezzo/formats.hpp>
 
 namespace mezzo {
-
-template <class Format>
-class small_float;
 
 template <class T>
 inline constexpr bool is_small_float_v = false;

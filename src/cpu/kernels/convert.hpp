@@ -41,14 +41,21 @@ void convert_rows(core::const_matrix from, core::matrix to) {
   }
 }
 
-template <class Simd, class Other>
-void convert_with(const core::const_matrix& from, const core::matrix& to) {
-  if (from.type == dtype::f32) {
-    convert_rows<Simd, float, Other>(from, to);
-  } else {
-    convert_rows<Simd, Other, float>(from, to);
+/// Visits the type that is not f32. A lambda would not be built for the instruction set by every
+/// compiler.
+template <class Simd>
+struct converter {
+  core::const_matrix from;
+  core::matrix to;
+
+  template <class Other>
+  void operator()(std::type_identity<Other> /*type*/) const {
+    if constexpr (narrow_float<Other> || std::same_as<Other, double>) {
+      (from.type == dtype::f32 ? convert_rows<Simd, float, Other>
+                               : convert_rows<Simd, Other, float>)(from, to);
+    }
   }
-}
+};
 
 template <class Simd>
 void convert(const core::const_matrix& from, const core::matrix& to) {
@@ -60,18 +67,7 @@ void convert(const core::const_matrix& from, const core::matrix& to) {
       default: convert_rows<Simd, std::uint64_t, std::uint64_t>(from, to); return;
     }
   }
-  switch (from.type == dtype::f32 ? to.type : from.type) {
-    case dtype::f16: convert_with<Simd, f16>(from, to); break;
-    case dtype::bf16: convert_with<Simd, bf16>(from, to); break;
-    case dtype::f8e4m3fn: convert_with<Simd, f8e4m3fn>(from, to); break;
-    case dtype::f8e5m2: convert_with<Simd, f8e5m2>(from, to); break;
-    case dtype::f8e4m3fnuz: convert_with<Simd, f8e4m3fnuz>(from, to); break;
-    case dtype::f8e5m2fnuz: convert_with<Simd, f8e5m2fnuz>(from, to); break;
-    case dtype::f6e2m3fn: convert_with<Simd, f6e2m3fn>(from, to); break;
-    case dtype::f6e3m2fn: convert_with<Simd, f6e3m2fn>(from, to); break;
-    case dtype::f4e2m1fn: convert_with<Simd, f4e2m1fn>(from, to); break;
-    default: convert_with<Simd, double>(from, to); break;
-  }
+  visit(from.type == dtype::f32 ? to.type : from.type, converter<Simd>{from, to});
 }
 
 }  // namespace mezzo::cpu

@@ -25,23 +25,12 @@ struct exact {
 /// `visit` for device code, which cannot throw.
 template <class Body>
 __device__ void with_real_type(dtype type, const Body& body) {
-  switch (type) {
-    // NOLINTNEXTLINE(bugprone-branch-clone): the types differ.
-    case dtype::f8e4m3fnuz: return body(f8e4m3fnuz{});
-    case dtype::f8e5m2fnuz: return body(f8e5m2fnuz{});
-    case dtype::f6e2m3fn: return body(f6e2m3fn{});
-    case dtype::f6e3m2fn: return body(f6e3m2fn{});
-    case dtype::f4e2m1fn: return body(f4e2m1fn{});
-    case dtype::i8: return body(std::int8_t{});
-    case dtype::i16: return body(std::int16_t{});
-    case dtype::i64: return body(std::int64_t{});
-    case dtype::u8: return body(std::uint8_t{});
-    case dtype::u16: return body(std::uint16_t{});
-    case dtype::u32: return body(std::uint32_t{});
-    case dtype::u64: return body(std::uint64_t{});
-    case dtype::boolean: return body(bool{});
-    default: return with_part(type, body);
-  }
+#define MEZZO_ROW(code, T, ...)                                        \
+  case dtype::code:                                                    \
+    if constexpr (!complex_number<T>) body(std::type_identity_t<T>{}); \
+    break;
+  switch (type) { MEZZO_DETAIL_DTYPES(MEZZO_ROW) }  // NOLINT(bugprone-branch-clone)
+#undef MEZZO_ROW
 }
 
 __device__ exact read(dtype type, const std::byte* address, bool negate) {
