@@ -6,6 +6,12 @@ if(found)
   target_compile_options(eigen_peer PRIVATE -march=native -w)
 endif()
 
+if(found AND NOT CMAKE_CROSSCOMPILING)
+  add_library(limits MODULE EXCLUDE_FROM_ALL limits.cpp)
+  target_link_libraries(limits PRIVATE mezzo::headers OpenMP::OpenMP_CXX)
+  target_compile_options(limits PRIVATE -march=native -ffp-contract=fast)
+endif()
+
 mezzo_find_for("the benchmark of the vector types" fmt)
 if(found AND NOT CMAKE_CROSSCOMPILING)
   add_executable(vec_bench EXCLUDE_FROM_ALL vec.cpp)

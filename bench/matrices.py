@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import scipy.io
 import scipy.sparse
+import scipy.spatial
 
 Csr: TypeAlias = Any
 """A scipy.sparse.csr_array of f32."""
@@ -58,6 +59,25 @@ def stencil(side: int) -> Csr:
     return _with_random_values(scipy.sparse.kron(plane, line, format="csr"))
 
 
+def plate(side: int) -> Csr:
+    """Quadrilateral elements on a square, with two unknowns at each node."""
+    line = scipy.sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(side, side))
+    return _with_random_values(
+        scipy.sparse.kron(
+            scipy.sparse.kron(line, line, format="csr"), np.ones((2, 2)), format="csr"
+        )
+    )
+
+
+def nearest_neighbours(points: int, count: int) -> Csr:
+    """Of random points in a cube, in the order of a k-d tree's leaves."""
+    cloud = np.random.default_rng(3).random((points, 3))
+    cloud = cloud[scipy.spatial.KDTree(cloud).indices]
+    columns = scipy.spatial.KDTree(cloud).query(cloud, count)[1].ravel()
+    offsets = np.arange(points + 1) * count
+    return _with_random_values((np.ones(columns.size, bool), columns, offsets))
+
+
 def _read(path: Path) -> Csr:
     return _with_random_values(scipy.io.mmread(path, spmatrix=False))
 
@@ -76,3 +96,10 @@ GENERATED = [
     Source("stencil-64", partial(stencil, 64)),
 ]
 """Large enough to leave the cache."""
+
+SET_ASIDE = [
+    Source("plate-150", partial(plate, 150)),
+    Source("neighbours-40k", partial(nearest_neighbours, 40_000, 16)),
+    Source("pruned-768x3072", partial(uniform, 768, 3072, 1_200_000)),
+]
+"""No choice in the library may be tuned on these."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import matrices
 import torch
+from sparse_limits import LIMITS, limits
 from sparse_peers import Peer, peers
 from timing import Contender, Result, race
 
@@ -21,18 +22,26 @@ class Settings(NamedTuple):
     columns: Sequence[int]
     threads: int
     rounds: int
-    eigen: Path
+    libraries: Path
+    """The folder that has Eigen's product and the limits' loops."""
     offset: int = 0
     """Bytes from a cache line to the start of B."""
     keep_memory: bool = True
     variants: bool = True
-    """Whether to time bf16 and the transpose too."""
+    """Whether to time bf16, the transpose and the limits too."""
 
 
 class Case(NamedTuple):
     columns: int
     results: dict[str, Result]
-    """For each group: "f32 peer", "half peer", and Mezzo's "f16", "bf16" and "transposed"."""
+    """For the groups "f32 peer" and "half peer", Mezzo's "f16", "bf16" and "transposed", and the
+    limits."""
+
+    def limit(self) -> Result:
+        return max((self.results[name] for name in LIMITS), key=lambda result: result.seconds)
+
+    def share_of_limit(self) -> float:
+        return self.results["f16"].speed_over(self.limit())
 
 
 class Measured(NamedTuple):
@@ -80,6 +89,8 @@ def measure_case(
         given = [b[:, 0] if peer.takes_vector else b for b in inputs[peer.dtype]]
         contenders.append(Contender(peer.name, group, peer.multiply, given))
         check(contenders[-1], exact, peer.dtype)
+    if settings.variants:
+        contenders += limits(a, inputs[torch.float16], settings.libraries / "liblimits.so")
     return Case(columns, race(contenders, settings.rounds))
 
 
@@ -104,7 +115,7 @@ def measure(source: matrices.Source, settings: Settings) -> Measured:
         if settings.variants:
             yield "bf16", Peer("Mezzo", torch.bfloat16, mezzo.sparse(a, "bf16").__matmul__)
             yield "transposed", Peer("Mezzo", torch.float16, flipped.__matmul__)
-        for peer in peers(a, settings.eigen):
+        for peer in peers(a, settings.libraries / "libeigen_peer.so"):
             yield "f32 peer" if peer.dtype == torch.float32 else "half peer", peer
 
     everyone = list(entrants())

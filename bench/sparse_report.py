@@ -21,7 +21,8 @@ def _row(result: Measured) -> list[str]:
     cells = [
         f"{case.results['f16'].seconds * 1e3:.3g} ms, "
         f"{case.results['f16'].speed_over(case.results['f32 peer']):.1f}×, "
-        f"{case.results['f16'].speed_over(case.results['half peer']):.2f}×"
+        f"{case.results['f16'].speed_over(case.results['half peer']):.2f}×, "
+        f"{case.share_of_limit():.0%}{' m' if case.limit().name == 'memory' else ''}"
         for case in result.cases
     ]
     return [
@@ -53,7 +54,8 @@ def print_results(passes: dict[str, list[Measured]]) -> None:
         winners = (case.results[group].name for result in main for case in result.cases)
         print(f"- Fastest {group}: {tally(winners)}")
     print(
-        "\nEach case gives f16's time, then its speed over the f32 peer and over the half peer.\n"
+        "\nEach case gives f16's time, its speed over the f32 peer and over the half peer, and its "
+        "share of the limit. That is the multiply-adds', or with an m the memory's.\n"
     )
     print_table(
         [

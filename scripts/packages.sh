@@ -32,8 +32,14 @@ print(a @ np.array([1, 10, 100], np.float16))'
 # The sdist is installed with MPI, which the others leave out.
 try_python_packages() {
   rm -f "$packages"/mezzo-*.{whl,tar.gz}
+  export SKBUILD_BUILD_DIR=build/python CCACHE_BASEDIR=/  # So that the three builds can share ccache.
   "$venv/bin/python" -m build --quiet --outdir "$packages" "$root"
   try_python_package "$packages"/mezzo-*.whl
+  (
+    export PYTHONPATH=$PWD/site-packages
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps --target "$PYTHONPATH" "$packages"/mezzo-*.whl
+    "$venv/bin/pytest" --quiet "$root"/tests/{python/test_runtime.py,mpi/test_mpi_python.py::test_the_wheel_needs_no_mpi}
+  )
   try_python_package "git+file://$root" --config-settings=cmake.define.MEZZO_CUDA=OFF
   try_python_package "$packages"/mezzo-*.tar.gz mpi4py \
     --config-settings=cmake.define.MEZZO_CUDA=OFF --config-settings=cmake.define.MEZZO_MPI=ON
@@ -67,9 +73,17 @@ release_subdirectory() {
   elsewhere try_subdirectory
 }
 
+can_make_bare_root() {
+  if ((EUID != 0)) || ! grep -qx ID=debian /etc/os-release; then
+    echo "skipped: a bare root needs Debian, and the root user"
+    return 1
+  fi
+}
+
 # make_bare_root FOLDER has this machine's release of Debian, from the mirror that apt uses.
 make_bare_root() {
   local mirror suite
+  need debootstrap
   read -r mirror suite < <(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Label: Debian')
   debootstrap --variant=minbase "$suite" "$1" "$mirror" >/dev/null
 }
@@ -85,14 +99,28 @@ try_deb() {
 }
 
 release_deb() {
-  if ((EUID != 0)) || ! grep -qx ID=debian /etc/os-release; then
-    echo "skipped: a bare root needs Debian, and the root user"
-    return
-  fi
-  need debootstrap dpkg-dev file
+  can_make_bare_root || return 0
+  need dpkg-dev file
   cmake -S "$root" -B "$root/build/deb" -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX=/usr -DMEZZO_MPI=OFF
   rm -f "$packages"/mezzo_*.deb
   compile deb
   cpack --config "$root/build/deb/CPackConfig.cmake" -B "$packages"
   elsewhere try_deb
+}
+
+# The root gets nothing of this machine but the certificates that pip trusts. Its mounts end with it.
+try_readme() {
+  make_bare_root bare
+  git clone --quiet "$root" bare/mezzo
+  cp /etc/ssl/certs/ca-certificates.crt bare/trusted.crt
+  unshare --mount --pid --fork bash -ec 'mount -t proc proc bare/proc
+    for each in dev sys; do mount --rbind "/$each" "bare/$each"; done
+    exec chroot bare env -i HOME=/root PATH=/usr/sbin:/usr/bin PIP_CERT=/trusted.crt \
+      bash -ec "cd mezzo; ./dev demo; ./dev test"'
+}
+
+release_readme() {
+  can_make_bare_root || return 0
+  need git
+  elsewhere try_readme
 }

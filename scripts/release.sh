@@ -1,16 +1,29 @@
 # The checks that are too slow for every change. Each stage is a function release_NAME.
 
 release_stages=(
+  "sanitizers:the C++ tests, under AddressSanitizer and UndefinedBehaviorSanitizer"
   "races:many threads at once, under ThreadSanitizer"
+  "emulated:the conformance suite on an x86 without AVX and on Arm, under qemu"
   "large:operands of over 2³¹ elements, and files of over 4 GB"
+  "growth:time and memory at ten times the benchmark's sizes"
   "python_packages:a wheel, an sdist and a git URL, each in a fresh environment"
   "subdirectory:the library inside another CMake project, by clang, without CUDA, OpenCL or MPI"
   "deb:a Debian package, installed in a bare root"
+  "readme:the README's two commands, in a bare root"
   "second_runtime:the vector types and the OpenCL back end, on a runtime that has half arithmetic"
   "oclgrind:the OpenCL kernels, under Oclgrind"
   "fuzz:five minutes of fuzzing for each file parser"
   "every_float:every float, to every format, in each deterministic rounding"
 )
+
+release_sanitizers() {
+  configure sanitize -DMEZZO_SANITIZE=ON -DMEZZO_COMMAND=OFF -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" \
+    -DCMAKE_CUDA_ARCHITECTURES=75-virtual
+  compile sanitize conformance unit_tests io_tests number_tests vector_tests opencl_tests \
+    c_tests emulated_conformance emulator_tests mpi_tests emulated_mpi_tests \
+    allocations_tests races_tests
+  ASAN_OPTIONS=allocator_may_return_null=1 run_ctest sanitize
+}
 
 # gcc's OpenMP library gives false reports. Archer tells ThreadSanitizer how clang's orders its work.
 release_races() {
@@ -23,12 +36,31 @@ release_races() {
     "$root/build/races/tests/stress/races_tests" --gtest_brief=1
 }
 
+# These show that no newer instruction has leaked into the portable code, and that the NEON kernels
+# are right.
+release_emulated() {
+  if [[ $(uname -m) != x86_64 ]]; then
+    echo "skipped: the emulated runs need an x86-64 host"
+    return
+  fi
+  need qemu-user "g++${compiler_suffix}-aarch64-linux-gnu"
+  configure arm -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+    -DCMAKE_CXX_COMPILER="aarch64-linux-gnu-g++${compiler_suffix}" -DMEZZO_IO=OFF -DMEZZO_COMMAND=OFF
+  build conformance
+  compile arm conformance
+  qemu-x86_64 -cpu Nehalem "$root/build/release/tests/conformance" &
+  qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max "$root/build/arm/tests/conformance"
+  wait $!
+}
+
 release_large() {
   build large_tests
   "$root/build/release/tests/stress/large_tests" --gtest_brief=1
-  install_python_package
+  use_python_package
   (cd "$root" && MEZZO_TEST_LARGE=1 "$venv/bin/pytest" --quiet tests/command/test_limits.py)
 }
+
+release_growth() { bench growth; }
 
 # PoCL has no half arithmetic. Intel's runtime has, and also runs on AMD's processors.
 release_second_runtime() {
@@ -56,7 +88,12 @@ release_oclgrind() {
   [[ ! -s $log ]] || { head -n 40 "$log"; exit 1; }
 }
 
-release_fuzz() { fuzz 300; }
+release_fuzz() {
+  build
+  need clang libclang-rt-dev
+  need_python
+  "$venv/bin/python" "$root/tests/fuzz/run.py" "$root/build" 300
+}
 
 release_every_float() {
   build every_float

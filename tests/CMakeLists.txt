@@ -11,7 +11,9 @@ add_library(conformance_checks OBJECT
   conformance/devices.cpp
   conformance/harness.cpp
   conformance/level1.cpp
+  conformance/properties.cpp
   conformance/runtime.cpp
+  conformance/sparse_bands.cpp
   conformance/sparse_case.cpp
   conformance/sparse_complex.cpp
   conformance/sparse_model.cpp
@@ -44,6 +46,13 @@ if(TARGET mezzo_c AND TARGET mezzo_io)
   set_tests_properties(c_tests PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/c/runtime_leaks.txt)
 endif()
 
+# tests/frozen/test_frozen.py builds these against the installed tree. This is for clang-tidy.
+if(TARGET c_tests)
+  file(GLOB programs frozen/*/program.c*)
+  add_library(frozen_programs OBJECT EXCLUDE_FROM_ALL ${programs})
+  target_link_libraries(frozen_programs PRIVATE mezzo::mezzo mezzo::c)
+endif()
+
 if(MEZZO_OPENCL AND TARGET opencl_bindings)
   add_subdirectory(opencl)
 endif()
@@ -65,6 +74,9 @@ if(found AND TARGET mezzo_io)
   add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
   add_subdirectory(io)
   add_subdirectory(stress)
+  if(TARGET mezzo_emulated AND TARGET opencl_tests AND NOT MEZZO_SANITIZE)
+    add_subdirectory(manual)
+  endif()
   if(TARGET mezzo_mpi)
     add_subdirectory(mpi)
   endif()

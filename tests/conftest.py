@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -25,3 +26,11 @@ def real_data():
     if not (folder / "matrices").is_dir():
         pytest.skip(f"there is no real data in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def prefix(build, tmp_path_factory):
+    """Installed in one place, and then moved to another."""
+    folder = tmp_path_factory.mktemp("package")
+    subprocess.check_output(["cmake", "--install", build, "--prefix", folder / "first"])
+    return (folder / "first").rename(folder / "moved here")

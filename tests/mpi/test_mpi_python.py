@@ -37,7 +37,7 @@ def test_the_documented_python_runs(build, launch):
 
 def test_the_wheel_needs_no_mpi():
     if "site-packages" not in mezzo.__file__:
-        pytest.skip("this is not an installed package")
+        pytest.skip("this is not an installed package; ./dev release tests the wheel")
     assert "libmpi" not in subprocess.check_output(["ldd", mezzo._core.__file__], text=True)
     with pytest.raises(ImportError, match="MEZZO_MPI=ON"):
         __import__("mezzo.mpi")

@@ -20,14 +20,6 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.fixture(scope="module")
-def prefix(build, tmp_path_factory):
-    """Installed in one place, and then moved to another."""
-    folder = tmp_path_factory.mktemp("package")
-    run("cmake", "--install", build, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved here")
-
-
 def test_the_command_uses_the_libraries_beside_it(prefix):
     assert "cpu" in run(prefix / "bin" / "mezzo", "info")
     libraries = re.findall(r"libmezzo\S+ => (.*)", run("ldd", prefix / "bin" / "mezzo"))
@@ -139,23 +131,3 @@ def test_the_network_learns_as_well_in_bf16(real_data):
 )
 def test_the_example_prints_what_it_says(build, name, output):
     assert run(build / "examples" / name) == output
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/python.md",
-        "docs/sparse.md",
-        "docs/blas.md",
-        "docs/vectors.md",
-        "docs/inspect.md",
-        "docs/cuda.md",
-        "docs/opencl.md",
-        "docs/pytorch.md",
-    ],
-)
-def test_the_documented_python_runs(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
-    assert blocks
-    run(sys.executable, "-c", "\n".join(blocks))

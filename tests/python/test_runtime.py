@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import textwrap
-from importlib import metadata, resources
+from importlib import resources
+from pathlib import Path
 
 import pytest
 
@@ -38,7 +39,8 @@ def run(program, **environment):
 
 
 def test_the_package_is_typed_and_versioned():
-    assert mezzo.__version__ == metadata.version("mezzo")
+    in_julia = Path(__file__).resolve().parents[2] / "bindings" / "julia" / "Project.toml"
+    assert f'version = "{mezzo.__version__}"' in in_julia.read_text()
     assert {"py.typed", "_core.pyi"} <= {f.name for f in resources.files("mezzo").iterdir()}
     assert mezzo.devices()[0] == "cpu"
 
