@@ -10,7 +10,7 @@
 
 namespace {
 
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 constexpr int vector_bytes = 64;
 #elif defined(__AVX__)
 constexpr int vector_bytes = 32;

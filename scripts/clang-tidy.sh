@@ -15,7 +15,11 @@ built=()
 status=0
 for file in "$@"; do
   if grep -qF "/$file\"" "$build/compile_commands.json"; then
-    built+=("$file")
+    # Checking the public headers again for every file would add a quarter to the time.
+    case $file in
+      examples/* | src/inspect/* | tests/numbers/* | tests/vectors/*) built+=("$file") ;;
+      *) built+=("--extra-arg=--system-header-prefix=mezzo/ $file") ;;
+    esac
   elif [[ $file == */neon.cpp && -d /usr/aarch64-linux-gnu ]]; then
     "$tidy" --quiet "$file" -- --target=aarch64-linux-gnu -std=c++20 -Iinclude -Isrc || status=1
   else
@@ -23,6 +27,6 @@ for file in "$@"; do
   fi
 done
 printf '%s\n' "${built[@]}" |
-  xargs -P "$(nproc)" -n 1 "$tidy" --quiet -p "$build" --extra-arg="-isystem$openmp" 2>&1 |
+  xargs -P "$(nproc)" -L 1 "$tidy" --quiet -p "$build" --extra-arg="-isystem$openmp" 2>&1 |
   { grep --line-buffered -v ' warnings\? generated\.$' || true; }
 exit "$status"

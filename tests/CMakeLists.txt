@@ -71,6 +71,7 @@ if(found AND TARGET mezzo_io)
     unit/view_test.cpp)
   target_link_libraries(unit_tests PRIVATE
     mezzo::mezzo GTest::gtest_main ZLIB::ZLIB OpenMP::OpenMP_CXX)
+  target_compile_options(unit_tests PRIVATE -O0)  # The time goes in compiling them.
   add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
   add_subdirectory(io)
   add_subdirectory(stress)

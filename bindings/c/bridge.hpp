@@ -105,7 +105,8 @@ inline std::optional<dtype> dtype_or_default(mezzo_dtype code) {
 }
 /// The core knows which kinds there are.
 inline device device_from(mezzo_device where) {
-  return {enumerator(where.kind, device_kind{UINT8_MAX}, "a device's kind"), where.index};
+  const auto kind = enumerator<std::uint8_t>(where.kind, UINT8_MAX, "a device's kind");
+  return {device_kind{kind}, where.index};
 }
 inline std::complex<double> number_from(mezzo_complex z) { return {z.re, z.im}; }
 

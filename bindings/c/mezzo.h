@@ -79,7 +79,7 @@ mezzo_status mezzo_result_type(mezzo_dtype a, mezzo_dtype b, mezzo_dtype* type);
 const char* mezzo_version(void); /* It lasts as long as the process. */
 int32_t mezzo_num_threads(void);
 mezzo_status mezzo_set_num_threads(int32_t count);
-mezzo_status mezzo_instruction_sets(int32_t position, const char** name);
+mezzo_status mezzo_instruction_sets(size_t position, const char** name);
 mezzo_status mezzo_instruction_set(const char** name);
 mezzo_status mezzo_set_instruction_set(const char* name);
 
@@ -92,8 +92,8 @@ typedef struct mezzo_device {
   int32_t index;
 } mezzo_device;
 
-mezzo_status mezzo_devices(int32_t position, const char** name);
-mezzo_status mezzo_absent_devices(int32_t position, const char** kind_and_reason);
+mezzo_status mezzo_devices(size_t position, const char** name);
+mezzo_status mezzo_absent_devices(size_t position, const char** kind_and_reason);
 mezzo_status mezzo_parse_device(const char* text, mezzo_device* where);
 mezzo_status mezzo_device_name(mezzo_device where, const char** name);
 mezzo_status mezzo_describe(mezzo_device where, const char** description);

@@ -13,8 +13,8 @@ using namespace mezzo::c;
 namespace {
 
 template <class Items, class Text>
-const char* listed(const Items& items, std::int32_t position, const Text& text_of) {
-  return position >= 0 && position < std::ssize(items) ? kept(text_of(items[position])) : nullptr;
+const char* listed(const Items& items, std::size_t position, const Text& text_of) {
+  return position < items.size() ? kept(text_of(items[position])) : nullptr;
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ mezzo_status mezzo_set_num_threads(int32_t count) {
   return guarded([&] { set_num_threads(count); });
 }
 
-mezzo_status mezzo_instruction_sets(int32_t position, const char** name) {
+mezzo_status mezzo_instruction_sets(size_t position, const char** name) {
   return giving(name, [&] { return listed(instruction_sets(), position, std::identity()); });
 }
 
@@ -57,13 +57,13 @@ mezzo_status mezzo_set_instruction_set(const char* name) {
   return guarded([&] { set_instruction_set(&MEZZO_AT(name)); });
 }
 
-mezzo_status mezzo_devices(int32_t position, const char** name) {
+mezzo_status mezzo_devices(size_t position, const char** name) {
   return giving(name, [&] {
     return listed(devices(), position, [](device each) { return mezzo::name(each); });
   });
 }
 
-mezzo_status mezzo_absent_devices(int32_t position, const char** kind_and_reason) {
+mezzo_status mezzo_absent_devices(size_t position, const char** kind_and_reason) {
   return giving(kind_and_reason, [&] {
     return listed(absent_devices(), position,
                   [](const absent_device& each) { return each.kind + ": " + each.reason; });

@@ -57,7 +57,7 @@ struct sparse_kernels {
   /// vectors wide, and are otherwise dealt in turn to two or four partial sums.
   void (*gather)(const gather_task& task);
 
-  /// The same in the order of the block's bands. The values are real, and B has 16-bit parts and
+  /// The same in the order of the block's bands. The values are real, and B has f16 parts and
   /// reaches into at least `fewest_band_vectors` vectors.
   void (*gather_bands)(const gather_task& task, const sparse::banded_block& block);
 

@@ -86,7 +86,7 @@ dtype choose_b_type(const core::spmm_problem& problem, const spmm_strategy& how)
 const sparse::banding* choose_bands(const core::spmm_problem& problem, const spmm_strategy& how) {
   const bool suitable = !problem.reproducible && !problem.selects() && problem.by.alpha != 0.0 &&
                         !is_complex(problem.values->type) && !problem.values->has_extremes &&
-                        size_of(part_type(how.b_type)) == 2 &&
+                        part_type(how.b_type) == dtype::f16 &&
                         problem.b.columns > (fewest_band_vectors - 1) * how.lanes;
   if (!suitable) return nullptr;
   const sparse::banding& bands = problem.a.bands();

@@ -32,7 +32,9 @@ struct entry_format {
   std::int64_t most = std::numeric_limits<std::int64_t>::max();
 };
 
-constexpr int parts_of(dtype type) { return type == dtype::boolean ? 0 : is_complex(type) ? 2 : 1; }
+constexpr int parts_of(dtype type) {
+  return type == dtype::boolean ? 0 : type == dtype::cf64 ? 2 : 1;
+}
 
 /// Neighbouring entries. The vectors may be longer than they need to be.
 struct entry_batch {

@@ -88,16 +88,19 @@ class matchmaker {
       float likeness;
       std::uint16_t row;
     };
+    const auto likeness = [&](std::size_t shared, std::size_t length) {
+      return static_cast<float>(shared) / static_cast<float>(own.size() + length + 1);
+    };
+    const float same = likeness(own.size(), own.size());
     std::array<candidate, band_rows - 1> best{};
     best.fill({-1, first_});
     for (int row = first_ + 1, seen = 0; row < rows_.count() && seen < candidates; ++row) {
+      if (best.back().likeness >= same) break;
       if (taken_[row]) continue;
       ++seen;
       int shared = 0;
       for (const index column : rows_.columns(row)) shared += slot(column) == mark ? 1 : 0;
-      candidate other{static_cast<float>(shared) /
-                          static_cast<float>(own.size() + rows_.columns(row).size() + 1),
-                      static_cast<std::uint16_t>(row)};
+      candidate other{likeness(shared, rows_.columns(row).size()), static_cast<std::uint16_t>(row)};
       for (candidate& kept : best) {
         if (other.likeness > kept.likeness) std::swap(other, kept);
       }

@@ -30,7 +30,7 @@ struct band {
   [[nodiscard]] std::int64_t length_of(int row) const {
     std::int64_t length = 0;
     for (unsigned holders = 1; holders <= all_holders; ++holders) {
-      length += ((holders >> row) & 1U) * counts[holders - 1];
+      if (((holders >> row) & 1U) != 0) length += counts[holders - 1];
     }
     return length;
   }

@@ -29,11 +29,9 @@ void require_bands(const mezzo::matmul_report& ran) {
 
 const check widths("sparse: bands of every width", where::on_the_host, [] {
   const triples a = alike(14, 25);
-  for (const dtype type : {dtype::f16, dtype::bf16}) {
-    for (std::int64_t width = 1; width <= 270; ++width) {
-      const dtype c = any_of(std::array{type, dtype::f32});
-      const auto ran =
-          require_exact(a, {.width = width, .b = type, .c = c, .c_layout = layout::padded});
+  for (std::int64_t width = 1; width <= 270; ++width) {
+    for (const dtype c : {dtype::f16, dtype::f32}) {
+      const auto ran = require_exact(a, {.width = width, .c = c, .c_layout = layout::padded});
       if (width >= 64) require_bands(ran);
     }
   }
@@ -41,7 +39,7 @@ const check widths("sparse: bands of every width", where::on_the_host, [] {
 
 const check variations("sparse: bands with any types, layouts and scalars", [] {
   for (int trial = 0; trial < 30; ++trial) {
-    const dtype b = any_of(std::array{dtype::f16, dtype::bf16, dtype::cf16, dtype::cbf16});
+    const dtype b = any_of(std::array{dtype::f16, dtype::cf16});
     require_bands(require_exact(alike(random_integer(30, 200), 30),
                                 {.width = random_integer(64, 200),
                                  .a = any_of(std::array{dtype::f16, dtype::f32, dtype::f8e5m2}),
@@ -62,9 +60,9 @@ const check longest("sparse: bands of the longest rows, beside hubs", [] {
 });
 
 const check streams("sparse: bands that are streamed", where::on_the_host, [] {
-  const triples a = alike(14000, 16);
-  for (const dtype type : {dtype::f16, dtype::bf16}) {
-    const auto ran = require_exact(a, {.width = 160, .b = type, .c = dtype::f32});
+  const triples a = alike(19000, 16);
+  for (const dtype c : {dtype::f16, dtype::f32}) {
+    const auto ran = require_exact(a, {.width = c == dtype::f16 ? 224 : 144, .c = c});
     require_bands(ran);
     require(ran.kernel.find("streaming") != std::string::npos, ran.kernel, " does not stream");
   }
@@ -92,7 +90,7 @@ const check scaled_mean("sparse: bands take scales and the mean", where::on_the_
     a.values[e] *= a.row_indices[e] % 2 == 0 ? 0x1p40 : 0x1p-40;
     ++lengths[a.row_indices[e]];
   }
-  dense b(dtype::bf16, a.columns, 100);
+  dense b(dtype::f16, a.columns, 100);
   b.fill([](auto...) { return static_cast<double>(random_integer(-9, 9)); });
   const std::vector<double> sums = reference_product(a, b);
   dense wanted(dtype::f32, a.rows, 100);

@@ -45,6 +45,7 @@ add_test(NAME emulated_conformance COMMAND emulated_conformance --device cuda:0)
 
 add_executable(emulator_tests cublas_test.cpp emulator_test.cpp planted.cu streams_test.cpp)
 target_link_libraries(emulator_tests PRIVATE mezzo_emulated GTest::gmock GTest::gtest_main)
+target_compile_options(emulator_tests PRIVATE -O0)  # The time goes in compiling them.
 add_test(NAME emulator_tests COMMAND emulator_tests --gtest_brief=1)
 
 # The objects of the Python module, linked again. The double of CuPy calls the runtime that it exports.

@@ -25,6 +25,7 @@ NAMED = SCOPES | {
     CursorKind.UNEXPOSED_DECL,  # A variable template.
     CursorKind.VAR_DECL,
 }
+CONSTRUCTORS = {"mezzo.torch.SparseLinear.__init__"}  # The other classes come from functions.
 
 
 def printed(*command):
@@ -57,6 +58,7 @@ def cpp_names(cursors, scope):
 
 
 def in_cpp():
+    # The other headers of interop/ specialise other libraries' templates, or need nvcc.
     source = "#include <mezzo/mezzo.hpp>\n#include <mezzo/interop/mpi.hpp>"
     flags = ["-std=c++20", f"-I{ROOT}/include", *printed("mpicxx", "--showme:compile").split()]
     yield from cpp_names(parse("all.cpp", source, *flags), "")
@@ -88,8 +90,10 @@ def python_names(name, thing):
             if owner.__module__.startswith("mezzo"):
                 members = {**dict.fromkeys(vars(owner).get("__annotations__", ())), **vars(owner)}
                 for member, value in members.items():
-                    if not member.startswith("_"):
-                        yield from python_names(f"{name}.{member}", value)
+                    if not member.startswith("_") or f"{name}.{member}" in CONSTRUCTORS:
+                        yield from python_names(
+                            f"{name}.{member}", getattr(value, "__func__", value)
+                        )
     elif inspect.isfunction(thing):
         for position, each in enumerate(inspect.signature(thing).parameters.values()):
             default = "" if each.default is each.empty else f"={each.default!r}"
@@ -110,11 +114,12 @@ def in_julia():
 
 
 def in_commands(build):
-    for line in ("mezzo", *(f"mezzo {verb}" for verb in ("convert", "info", "inspect", "matmul"))):
+    verbs = ("convert", "info", "inspect", "matmul")
+    for line in ("mezzo", *(f"mezzo {verb}" for verb in verbs), "mezzo-mpi", "mezzo-mpi matmul"):
         program, *verb = line.split()
-        for flags in re.findall(
-            r"^  (-\S+)", printed(build / "bin" / program, *verb, "--help"), re.M
-        ):
+        launcher = [ROOT / "scripts/ranks.sh", "1"] if program == "mezzo-mpi" else []
+        text = printed(*launcher, build / "bin" / program, *verb, "--help")
+        for flags in re.findall(r"^  (-\S+)", text, re.M):
             yield from (f"{line} {flag}" for flag in flags.split(","))
 
 

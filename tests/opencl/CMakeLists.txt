@@ -26,6 +26,7 @@ if(found)
   add_executable(opencl_tests buffers_test.cpp frugal_test.cpp header_test.cpp queues_test.cpp)
   target_link_libraries(opencl_tests PRIVATE mezzo::core opencl_bindings GTest::gtest_main)
   target_include_directories(opencl_tests PRIVATE ..)
+  target_compile_options(opencl_tests PRIVATE -O0)  # The time goes in compiling them.
   add_opencl_test(opencl_tests "" opencl_tests --gtest_brief=1 --gtest_filter=-frugal.*)
   add_opencl_test(opencl_tests_frugal frugal opencl_tests --gtest_brief=1 --gtest_filter=frugal.*)
 endif()

@@ -46,16 +46,12 @@ def test_only_public_symbols_are_exported(prefix):
 
 
 def test_a_program_builds_with_find_package(prefix, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.22)
-        project(user CXX)
-        find_package(mezzo REQUIRED)
-        add_executable(product "{ROOT}/examples/product.cpp")
-        target_link_libraries(product PRIVATE mezzo::mezzo)
-    """)
+    [lines] = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs" / "cpp.md").read_text(), re.S)
+    (tmp_path / "CMakeLists.txt").write_text(lines)
+    (tmp_path / "main.cpp").symlink_to(ROOT / "examples" / "product.cpp")
     run("cmake", "-G", "Ninja", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
     run("cmake", "--build", "out", cwd=tmp_path)
-    assert run(tmp_path / "out" / "product") == "7 10 9 12 \n15 21 28 37 8 11 \n"
+    assert run(tmp_path / "out" / "my_program") == "7 10 9 12 \n15 21 28 37 8 11 \n"
 
 
 def test_the_documented_mpi_builds_with_find_package(prefix, tmp_path):

@@ -48,9 +48,9 @@ def test_the_package_is_typed_and_versioned():
 def test_scipy_and_pytorch_are_not_needed():
     program = """
         sys.modules["scipy"] = sys.modules["torch"] = None
-        print((graph(5, 9) @ np.ones(5)).sum())
+        print((graph(5, 9) @ np.ones(5)).sum(), hasattr(sys.modules["mezzo"], "torch"))
     """
-    assert run(program) == "9.0"
+    assert run(program) == "9.0 False"
 
 
 def test_importing_starts_no_thread():

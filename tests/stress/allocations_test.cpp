@@ -29,7 +29,7 @@ void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(m
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved.
 extern "C" int posix_memalign(void** memory, std::size_t alignment, std::size_t bytes) noexcept {
   *memory =
-      fails_now() ? nullptr : std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+      fails_now() ? nullptr : std::aligned_alloc(alignment, ((bytes / alignment) + 1) * alignment);
   return *memory == nullptr ? ENOMEM : 0;
 }
 

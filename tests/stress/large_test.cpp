@@ -40,7 +40,7 @@ TEST_F(Large, VectorsAreConvertedAndReduced) {
 }
 
 TEST_F(Large, DenseProductsReachTheLastRow) {
-  array x = ends_marked(dtype::f16);
+  const array x = ends_marked(dtype::f16);
   const std::vector<f16> ones(width, 1);
   array sums = matmul(x, ones);
   EXPECT_EQ(last_of(sums), 3);

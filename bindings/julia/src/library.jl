@@ -96,7 +96,7 @@ name_of(target::Device)::String =
 function devices()::Vector{String}
     names = String[]
     while true
-        name = result(place -> @call(devices(length(names)::Int32, place::Ref{Cstring})), Cstring)
+        name = result(place -> @call(devices(length(names)::Csize_t, place::Ref{Cstring})), Cstring)
         name == C_NULL ? (return names) : push!(names, unsafe_string(name))
     end
 end

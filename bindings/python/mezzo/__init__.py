@@ -93,5 +93,8 @@ __all__ = [
 def __getattr__(name: str) -> _Module:
     """These need PyTorch and MPI, and so are loaded only when they are asked for."""
     if name in ("torch", "mpi"):
-        return _importlib.import_module(f"mezzo.{name}")
+        try:
+            return _importlib.import_module(f"mezzo.{name}")
+        except ImportError as error:
+            raise AttributeError(f"mezzo.{name} cannot be loaded: {error}") from error
     raise AttributeError(f"module 'mezzo' has no attribute {name!r}")

@@ -28,6 +28,6 @@ has report file metadata tensors skipped recommendation name shape dtype bytes v
 mezzo info --json >machine
 has machine version devices instruction_set instruction_sets threads descriptions absent
 
-mezzo matmul a.mtx y.mtx 2>/dev/null || [ $? = 1 ]
-mezzo matmul 2>/dev/null || [ $? = 2 ]
+[ "$(mezzo matmul a.mtx y.mtx 2>/dev/null || echo $?)" = 1 ]
+[ "$(mezzo matmul 2>/dev/null || echo $?)" = 2 ]
 echo passed
