@@ -39,7 +39,7 @@ def plot(results: Sequence[Measured]) -> str:
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{LEFT + SPAN + 30}" '
-            f'height="{bottom + 30}" font-family="sans-serif" font-size="13">',
+            f'height="{bottom + 30}" font-family="sans-serif" font-size="12">',
             '<rect width="100%" height="100%" fill="white"/>',
             *_marks(results, bottom),
             "</svg>\n",

@@ -1,5 +1,8 @@
 # Turns CUDA on, if nvcc 13 or later is found. The target cuda_headers has the toolkit's headers.
 include(CheckLanguage)
+if(NOT CMAKE_CUDA_COMPILER)
+  unset(CMAKE_CUDA_COMPILER CACHE)  # It may have been installed since it was last missed.
+endif()
 check_language(CUDA)
 if(NOT CMAKE_CUDA_COMPILER)
   message(STATUS "Mezzo: leaving out CUDA, since nvcc was not found")
