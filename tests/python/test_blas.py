@@ -112,12 +112,17 @@ def test_level_1_agrees_with_the_blas(dtype, wide):
     assert np.array_equal([x, y], [wide_x / 2, -3 * wide_x - wide_y])
 
 
+def zrotg(a, b):
+    c, s = blas.zrotg(a, b)
+    return c.real, s  # SciPy leaves the imaginary part of c uninitialised.
+
+
 def test_rotations_agree_with_the_blas():
     close = {"rel": 2**-48, "abs": 0}
     for a, b, d1, d2 in np.random.default_rng(0).normal(size=(200, 4)):
         assert mezzo.rotg(a, b)[:2] == pytest.approx(blas.drotg(a, b), **close)
         z, w = complex(a, b), complex(d1, d2)
-        assert mezzo.rotg(z, w)[:2] == pytest.approx(blas.zrotg(z, w), **close)
+        assert mezzo.rotg(z, w)[:2] == pytest.approx(zrotg(z, w), **close)
         h = blas.drotmg(abs(d1), abs(d2), a, b)
         assert mezzo.rotmg(abs(d1), abs(d2), a, b).h == pytest.approx(h, **close)
         x, y = integers((2, 4), float)
@@ -127,7 +132,7 @@ def test_rotations_agree_with_the_blas():
 
 
 def test_the_type_decides_whether_a_rotation_is_complex():
-    assert mezzo.rotg(3 + 0j, -4)[:2] == pytest.approx(blas.zrotg(3, -4))
+    assert mezzo.rotg(3 + 0j, -4)[:2] == pytest.approx(zrotg(3, -4))
     assert mezzo.rotg(np.float32(3), -4)[:2] == pytest.approx(blas.drotg(3, -4))
 
 
