@@ -3,6 +3,7 @@
 Each figure is for one entry. It fails if the memory for one grows by over a quarter.
 """
 
+import ctypes
 import re
 import time
 from collections.abc import Callable
@@ -40,6 +41,7 @@ def seconds(work: Callable[[], object]) -> float:
 def measure(make: Callable[[], matrices.Csr]) -> list[float]:
     given = make()
     x = np.ones((given.shape[1], COLUMNS), np.float16)
+    ctypes.CDLL(None).malloc_trim(0)  # Otherwise Mezzo would reuse what the generator freed.
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before, start = resident("VmRSS"), time.perf_counter()
     a = mezzo.sparse(given, "f16")
