@@ -57,6 +57,17 @@ def test_each_orientation_has_the_bits_of_one_machine(both, ranks):
     both(ranks, "left.npy", "a.mtx", "--dtype", "f16", "--transpose-a", output="c.mtx")
 
 
+def test_the_documented_command_runs(build, launch):
+    page = (Path(__file__).resolve().parents[2] / "docs/mpi.md").read_text()
+    [arguments] = re.findall(r"^mpirun -n \d+ mezzo-mpi (.*)", page, re.M)
+    graph, features = scipy.sparse.eye_array(9, k=1), np.arange(18.0).reshape(9, 2)
+    with gzip.open("graph.mtx.gz", "wb") as file:
+        scipy.io.mmwrite(file, graph)
+    np.save("features.npy", features)
+    launch(4, build / "bin" / "mezzo-mpi", *arguments.split())
+    np.testing.assert_array_equal(np.load("out.npy"), graph @ features)
+
+
 def test_the_other_options_work(both, build):
     scipy.sparse.save_npz("z.npz", wild((30, 30)) + 1j * wild((30, 30)))
     scipy.io.mmwrite("x.mtx", RNG.standard_normal((30, 70)) * 1e-7)
