@@ -59,6 +59,12 @@ struct tensor_info {
   bool extended = false;
   /// Why it cannot be loaded, such as that it holds strings; or empty.
   std::string fault = {};
+  /// The safetensors name of a type that Mezzo has no dtype for, such as F8_E8M0; or empty. Such a
+  /// tensor has a `fault` and the dtype u8, and a set's `load` refuses it.
+  std::string foreign_type = {};
+  /// Gives the data of a tensor of a foreign type, as a vector of u8. `write` calls this in place
+  /// of `load`, so a copy of this description is enough to copy the tensor to a safetensors file.
+  std::function<shared_array()> load_bytes = nullptr;
 };
 
 /// Dense tensors that are loaded one at a time, so that together they may be larger than memory.
@@ -94,6 +100,12 @@ struct read_options {
   /// their order, have each place's duplicates in the file's order. Dense tensors are left for
   /// `load_slice`, and those of a .npy or Matrix Market file can be loaded only once.
   file_share share = {};
+  /// Picks an edge list's source, target and perhaps weight, each by its name in the header or by
+  /// its number, counted from 1. Other formats ignore it.
+  std::vector<std::string> columns = {};
+  /// Unless it is null, it gets a printable phrase on how an edge list was read, such as "an edge
+  /// list from 'src' to 'dst', unweighted, mirrored". Other formats leave it empty.
+  std::string* reading = nullptr;
 };
 
 /// Reads a file or pipe by its content, gzipped or not. Values have the type that the file gives.

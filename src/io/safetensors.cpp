@@ -64,12 +64,15 @@ placed_tensor place(const safetensors_entry& entry) {
     core::fail("it needs a dtype, a shape and two data_offsets");
   }
   placed_tensor tensor{{entry.name, *entry.shape}, entry.offsets->front(), entry.offsets->back()};
+  if (entry.dtype->empty()) core::fail("its dtype is empty");
   if (tensor.end < tensor.begin) core::fail("its data ends before it begins");
   const std::int64_t count = element_count(*entry.shape);
   const auto* known = std::ranges::find(spellings, *entry.dtype, &spelling::text);
   if (known == spellings.end()) {
     tensor.info.fault =
         core::concat("its type is ", excerpt(*entry.dtype), ", which Mezzo does not read");
+    tensor.info.dtype = dtype::u8;
+    tensor.info.foreign_type = *entry.dtype;
     return tensor;
   }
   tensor.info.dtype = known->type;
@@ -113,6 +116,20 @@ std::string quoted(const output_file& file, const std::string& text) {
   return std::move(*literal);
 }
 
+std::int64_t bytes_in(const tensor_info& info) {
+  if (!info.foreign_type.empty()) return info.load_bytes().view().size();
+  return element_count(info.shape) * size_of(info.dtype);
+}
+
+/// The largest power of two that divides the size of an element, or 1 if they are packed.
+std::int64_t alignment_of(const tensor_info& info) {
+  if (info.foreign_type.empty()) return size_of(info.dtype);
+  const std::int64_t count = element_count(info.shape);
+  const std::int64_t bytes = bytes_in(info);
+  if (count == 0 || bytes == 0 || bytes % count != 0) return 1;
+  return (bytes / count) & -(bytes / count);
+}
+
 std::string format_header(const output_file& file, const tensor_set& set,
                           const std::vector<std::size_t>& order) {
   const auto add = [](std::string& list, const auto&... parts) {
@@ -129,10 +146,10 @@ std::string format_header(const output_file& file, const tensor_set& set,
     if (info.name == metadata_key) file.refuse("safetensors reserves the name ", metadata_key);
     std::string sizes;
     for (const std::int64_t size : info.shape) add(sizes, size);
-    const std::int64_t end = begin + (element_count(info.shape) * size_of(info.dtype));
-    add(members, quoted(file, info.name), R"(:{"dtype":")", spelling_of(info.dtype),
-        R"(","shape":[)", sizes, R"(],"data_offsets":[)", std::exchange(begin, end), ",", end,
-        "]}");
+    const std::int64_t end = begin + bytes_in(info);
+    const std::string type(info.foreign_type.empty() ? spelling_of(info.dtype) : info.foreign_type);
+    add(members, quoted(file, info.name), R"(:{"dtype":)", quoted(file, type), R"(,"shape":[)",
+        sizes, R"(],"data_offsets":[)", std::exchange(begin, end), ",", end, "]}");
   }
   std::string header = core::concat("{", members, "}");
   header.append(-header.size() % length_bytes, ' ');
@@ -159,7 +176,13 @@ tensor_set read_safetensors(const std::shared_ptr<const regular_file>& file) {
   check_data_is_covered(tensors, file->size - start);
 
   tensor_set set{{}, nullptr, std::move(header.metadata)};
-  for (const placed_tensor& each : tensors) set.tensors.push_back(each.info);
+  for (const placed_tensor& each : tensors) {
+    set.tensors.push_back(each.info);
+    if (each.info.foreign_type.empty()) continue;
+    set.tensors.back().load_bytes = [file, at = start + each.begin, size = each.end - each.begin] {
+      return map_array(*file, at, dtype::u8, {size});
+    };
+  }
   check_names_differ(set.tensors);
   load_with(set, [file, start, places = std::move(tensors)](std::size_t position,
                                                             const std::optional<slice>& part) {
@@ -175,8 +198,9 @@ void write_safetensors(output_file& file, const tensor_set& set) {
   // With the widest types first, every tensor is aligned although the format allows no padding.
   std::vector<std::size_t> order(set.tensors.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {},
-                    [&](std::size_t i) { return std::pair(-size_of(set.tensors[i].dtype), i); });
+  std::vector<std::int64_t> alignments(order.size());
+  std::ranges::transform(set.tensors, alignments.begin(), alignment_of);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(-alignments[i], i); });
   const std::string header = format_header(file, set, order);
   const std::uint64_t length = header.size();
   file.write(std::string_view(reinterpret_cast<const char*>(&length), sizeof length));

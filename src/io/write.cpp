@@ -48,6 +48,18 @@ std::string_view title_of(file_format format, tensor_kind kind) {
   }
 }
 
+void check_foreign(const fs::path& path, file_format format, const tensor_info& info) {
+  if (format != file_format::safetensors) {
+    core::fail<error_kind::type>(path.native(), ": ", title_of(format, tensor_kind::dense),
+                                 " cannot hold ", io::excerpt(info.name), ", whose type is ",
+                                 io::excerpt(info.foreign_type), "; write .safetensors");
+  }
+  if (!info.load_bytes || info.load_bytes().view().dtype() != dtype::u8) {
+    core::fail("write: ", io::excerpt(info.name),
+               " has a foreign_type, so it needs a load_bytes that gives u8");
+  }
+}
+
 void check_tensors(const fs::path& path, file_format format, const tensor_set& set) {
   const bool has_names = format == file_format::npz || format == file_format::safetensors;
   if (!has_names && set.tensors.size() != 1) {
@@ -58,8 +70,12 @@ void check_tensors(const fs::path& path, file_format format, const tensor_set& s
   io::blaming(path.native(), [&] { io::check_names_differ(set.tensors); });
   for (std::size_t i = 0; i < set.tensors.size(); ++i) {
     const tensor_info& each = set.tensors[i];
-    if (!each.fault.empty()) set.load(i);  // It throws, and names its own file.
-    check_holds(path, each.dtype, tensor_kind::dense);
+    if (!each.foreign_type.empty()) {
+      check_foreign(path, format, each);
+    } else {
+      if (!each.fault.empty()) set.load(i);  // It throws, and names its own file.
+      check_holds(path, each.dtype, tensor_kind::dense);
+    }
     if (format == file_format::matrix_market && each.shape.size() > 2) {
       core::fail(path.native(), ": a Matrix Market file holds a matrix or a vector, not ",
                  each.shape.size(), " axes; write .npy, .npz or .safetensors");
@@ -72,26 +88,27 @@ void check_tensors(const fs::path& path, file_format format, const tensor_set& s
 
 /// The set, with a name for a lone tensor that lacks one, and a check on each that is loaded.
 tensor_set prepared(const fs::path& path, const tensor_set& set) {
-  tensor_set result{set.tensors,
-                    [&](std::size_t position) {
-                      const tensor_info& info = set.tensors[position];
-                      shared_array values = set.load(position);
-                      const const_view& got = values.view();
-                      if (got.dtype() != info.dtype || got.shape() != io::view_shape(info.shape)) {
-                        core::fail("write: tensor ", position, " is ", got.shape(), " ",
-                                   got.dtype(), " but was declared as ", io::view_shape(info.shape),
-                                   " ", info.dtype);
-                      }
-                      if (!got.device().is_host()) {
-                        core::fail("write: the data is on ", name(got.device()),
-                                   "; bring it to the host with mezzo::to");
-                      }
-                      if (got.data() == nullptr && got.size() > 0) {
-                        core::fail("write: the data is ", got.shape(), " but has a null pointer");
-                      }
-                      return values;
-                    },
-                    set.metadata};
+  tensor_set result{
+      set.tensors,
+      [&](std::size_t position) {
+        const tensor_info& info = set.tensors[position];
+        const bool foreign = !info.foreign_type.empty();
+        shared_array values = foreign ? info.load_bytes() : set.load(position);
+        const const_view& got = values.view();
+        if (!foreign && (got.dtype() != info.dtype || got.shape() != io::view_shape(info.shape))) {
+          core::fail("write: tensor ", position, " is ", got.shape(), " ", got.dtype(),
+                     " but was declared as ", io::view_shape(info.shape), " ", info.dtype);
+        }
+        if (!got.device().is_host()) {
+          core::fail("write: the data is on ", name(got.device()),
+                     "; bring it to the host with mezzo::to");
+        }
+        if (got.data() == nullptr && got.size() > 0) {
+          core::fail("write: the data is ", got.shape(), " but has a null pointer");
+        }
+        return values;
+      },
+      set.metadata};
   if (set.tensors.size() == 1 && set.tensors[0].name.empty()) {
     result.tensors[0].name = printable(io::without_gz(path).stem().native());
   }

@@ -43,6 +43,26 @@ TEST_F(safetensors, reads_misaligned_tensors_and_passes_over_what_it_does_not_kn
   EXPECT_TRUE(refuses([&] { std::ignore = read_dense(path); }, "name one of them: 'a', 'c', 'b'"));
 }
 
+TEST_F(safetensors, copies_types_that_it_cannot_read) {
+  const auto set = std::get<tensor_set>(
+      read(file_with(with_header(R"({"p":{"dtype":"F4","shape":[3,2],"data_offsets":[0,3]},)"
+                                 R"("w":{"dtype":"F16","shape":[1],"data_offsets":[3,5]},)"
+                                 R"("n":{"dtype":"NEW\"32","shape":[],"data_offsets":[5,9]}})",
+                                 "abcdefghi"))));
+  EXPECT_EQ(set.tensors[0].foreign_type, "F4");
+  EXPECT_EQ(set.tensors[1].foreign_type, "");
+  EXPECT_EQ(values_of(set.tensors[0].load_bytes()), (reals{'a', 'b', 'c'}));
+  EXPECT_TRUE(refuses([&] { set.load(0); }, "its type is 'F4'", error_kind::type));
+  write(folder / "copy.safetensors", set);
+  EXPECT_EQ(content_of(folder / "copy.safetensors"),
+            with_header(R"({"n":{"dtype":"NEW\"32","shape":[],"data_offsets":[0,4]},)"
+                        R"("w":{"dtype":"F16","shape":[1],"data_offsets":[4,6]},)"
+                        R"("p":{"dtype":"F4","shape":[3,2],"data_offsets":[6,9]}}    )",
+                        "fghideabc"));
+  EXPECT_TRUE(refuses([&] { write(folder / "copy.npz", set); },
+                      "cannot hold 'p', whose type is 'F4'", error_kind::type));
+}
+
 TEST_F(safetensors, a_tensor_outlives_its_set_and_its_file) {
   write(folder / "x.safetensors", reals{4, 5});
   const shared_array values = std::get<tensor_set>(read(folder / "x.safetensors")).load(0);
