@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <span>
 #include <tuple>
@@ -68,8 +69,33 @@ class run_reader {
   std::vector<std::byte> waste_;
 };
 
-/// The file does not say which kind of long double it has. NumPy too takes it to be the host's.
+/// The file does not say which kind of long double it has. Read as x86's, Arm's are malformed, or
+/// are zeros whose padding has the exponent of an f64. The other way round, they are out of range.
+void check_long_doubles_are_native(const array& stored) {
+  if (std::numeric_limits<long double>::digits != 64) return;
+  constexpr std::uint64_t exponent_bits = 0x7fff;
+  constexpr std::uint64_t least_f64_exponent = 0x3bcd;
+  constexpr std::uint64_t most_f64_exponent = 0x43fe;
+  const std::span words(static_cast<const std::uint64_t*>(stored.data()),
+                        stored.nbytes() / sizeof(std::uint64_t));
+  bool malformed = false;
+  bool all_zero = true;
+  bool padded_with_exponent = false;
+  for (std::size_t at = 0; at < words.size(); at += 2) {
+    const bool normal = (words[at + 1] & exponent_bits) != 0;
+    const std::uint64_t top = (words[at + 1] >> 48U) & exponent_bits;
+    malformed = malformed || normal != ((words[at] >> 63U) != 0);
+    all_zero = all_zero && !normal;
+    padded_with_exponent =
+        padded_with_exponent || (top >= least_f64_exponent && top <= most_f64_exponent);
+  }
+  if (malformed || (all_zero && padded_with_exponent)) {
+    core::fail("its long doubles are of another machine's kind; save them there as float64");
+  }
+}
+
 array from_long_doubles(const array& stored, const dims& shape) {
+  check_long_doubles_are_native(stored);
   const core::default_float_mode mode;
   array result = checked_array(stored.dtype(), shape);
   const auto* wide = static_cast<const long double*>(stored.data());

@@ -34,9 +34,13 @@ constexpr auto descriptors = std::to_array<descriptor>({
     {"b1", dtype::boolean},
 });
 
-/// The size of NumPy's raw items, or zero. ml_dtypes saves float8_e5m2 as a float of one byte.
+/// ml_dtypes gives these two a code of their own, but NumPy cannot load them, so they are only
+/// read.
+constexpr auto foreign_descriptors =
+    std::to_array<descriptor>({{"f1", dtype::f8e5m2}, {"c4", dtype::cf16}});
+
+/// The size of NumPy's raw items, or zero.
 std::int64_t raw_size(std::string_view code) {
-  if (code == "f1") return 1;
   return code.size() == 2 && code[0] == 'V' && code[1] >= '1' && code[1] <= '4' ? code[1] - '0' : 0;
 }
 
@@ -50,9 +54,9 @@ dtype stated_type(std::string_view descr, std::int64_t size, std::optional<dtype
   core::fail<error_kind::type>(what,
                                ", which is how NumPy saves the types of ml_dtypes; state the ",
                                "type, as with --raw-dtype ",
-                               size == 1   ? "f8e4m3fn or f8e5m2"
+                               size == 1   ? "f8e4m3fn"
                                : size == 2 ? "bf16"
-                                           : "cf16");
+                                           : "cbf16");
 }
 
 /// Reads the few Python literals that a header holds.
@@ -180,6 +184,9 @@ tensor_info describe(const npy_header& header, std::optional<dtype> raw_dtype) {
   if (const auto* known = std::ranges::find(descriptors, code, &descriptor::code);
       known != descriptors.end()) {
     info.dtype = known->type;
+  } else if (const auto* foreign = std::ranges::find(foreign_descriptors, code, &descriptor::code);
+             foreign != foreign_descriptors.end()) {
+    info.dtype = foreign->type;
   } else if (const std::int64_t size = raw_size(code); size > 0) {
     info.dtype = stated_type(header.descr, size, raw_dtype);
   } else if (sizeof(long double) == 16 && (code == "f16" || code == "c32")) {

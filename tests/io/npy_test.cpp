@@ -71,6 +71,25 @@ TEST_F(npy, reads_raw_items_as_the_stated_type) {
                       "raw items of 2 bytes, but the raw dtype f8e5m2 has 1", error_kind::type));
 }
 
+TEST_F(npy, reads_the_two_types_that_ml_dtypes_names) {
+  const fs::path path = file_with(of_type("'<f1'", "(2,)", "\x3e\xc2"));
+  EXPECT_EQ(values_of(read_dense(path)), (reals{1.5, -3}));
+  EXPECT_EQ(read_dense(path, {.raw_dtype = dtype::f8e4m3fn}).dtype(), dtype::f8e5m2);
+  for (const std::string& file :
+       {of_type("'<c4'", "()", "\0\x3e\0\xc2"s), of_type("'>c4'", "()", "\x3e\0\xc2\0"s)}) {
+    const array values = read_dense(file_with(file), {.raw_dtype = dtype::cbf16});
+    EXPECT_EQ(values.dtype(), dtype::cf16);
+    EXPECT_EQ(complex_values_of(values), (complexes{{1.5, -3}}));
+  }
+}
+
+TEST_F(npy, refuses_the_long_doubles_of_another_machine) {
+  const bool on_x86 = std::numeric_limits<long double>::digits == 64;
+  const std::string one = on_x86 ? std::string(14, '\0') + "\xff\x3f"
+                                 : std::string(7, '\0') + "\x80\xff\x3f" + std::string(6, '\0');
+  EXPECT_TRUE(unreadable(of_type("'<f16'", "()", one), "long double"));
+}
+
 TEST_F(npy, merges_the_axes_that_a_view_has_no_room_for) {
   const fs::path path = file_with(of_type("'u1'", "(2,3,1,1,1,1,1,1,1)", "abcdef"));
   const auto set = std::get<tensor_set>(read(path));
