@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <complex>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct data_share {
   array own;
   dims whole;
   index_range kept;
+  std::int64_t used;  ///< The rest of the shared axis is spare capacity.
 };
 
 class saved_matrix {
@@ -39,10 +41,11 @@ class saved_matrix {
   }
 
   [[nodiscard]] coo_matrix from_compressed(bool by_rows) const {
-    data_share values = data(1);
+    const array offsets = line_offsets();
+    data_share values = data(1, 0, end_of(offsets));
     // A vector is saved as one row, and read as one column.
     const int major = by_rows && !is_vector_ ? 0 : 1;
-    std::array indices{lines(shape_[major], values),
+    std::array indices{lines(offsets, shape_[major], values),
                        index_vector("indices", values, shape_[1 - major])};
     return {shape_, std::move(values.own), std::move(indices[major]),
             std::move(indices[1 - major])};
@@ -72,14 +75,15 @@ class saved_matrix {
   }
 
   [[nodiscard]] coo_matrix from_blocks() const {
-    const data_share values = data(3);
+    const array offsets = line_offsets();
+    const data_share values = data(3, 0, end_of(offsets));
     const array& blocks = values.own;
     const auto [count, height, width] =
         std::array{blocks.shape()[0], blocks.shape()[1], blocks.shape()[2]};
     if (height == 0 || width == 0 || shape_[0] % height != 0 || shape_[1] % width != 0) {
       core::fail("blocks of ", dims{height, width}, " cannot make a ", shape_, " matrix");
     }
-    const array block_rows = lines(shape_[0] / height, values);
+    const array block_rows = lines(offsets, shape_[0] / height, values);
     const array block_columns = index_vector("indices", values, shape_[1] / width);
     coo_matrix result = with_room(shape_, blocks.size(), blocks.dtype(), share_);
     convert(blocks, view(result.values.data(), blocks.dtype(), blocks.shape()));
@@ -132,22 +136,34 @@ class saved_matrix {
     if (shape != wanted) core::fail("'", name, "' is ", shape, " but 'data' needs ", wanted);
   }
 
-  [[nodiscard]] data_share data(int rank, int shared_axis = 0) const {
-    member_share saved = load_share(arrays_, "data", share_, shared_axis);
+  [[nodiscard]] data_share data(
+      int rank, int shared_axis = 0,
+      std::int64_t used = std::numeric_limits<std::int64_t>::max()) const {
+    member_share saved = load_share(arrays_, "data", share_, shared_axis, used);
     if (saved.whole.size() != rank) {
       core::fail("'data' is ", saved.whole, " but must have ", rank, rank > 1 ? " axes" : " axis");
     }
-    return {std::move(saved.values).take(), saved.whole, saved.kept};
+    return {std::move(saved.values).take(), saved.whole, saved.kept,
+            std::min(used, saved.whole[shared_axis])};
   }
 
-  [[nodiscard]] array lines(std::int64_t count, const data_share& values) const {
-    return expanded_offsets("'indptr'", load_member(arrays_, "indptr"), count, values.whole[0],
-                            values.kept);
+  [[nodiscard]] array line_offsets() const {
+    return checked_integers("'indptr'", load_member(arrays_, "indptr"));
+  }
+
+  /// SciPy ignores any data and indices beyond the last offset.
+  static std::int64_t end_of(const array& offsets) {
+    const auto all = offsets.elements<std::int64_t>();
+    return all.empty() ? 0 : std::max<std::int64_t>(all.back(), 0);
+  }
+
+  static array lines(const array& offsets, std::int64_t count, const data_share& values) {
+    return expanded_offsets("'indptr'", offsets, count, values.used, values.kept);
   }
 
   [[nodiscard]] array index_vector(std::string_view name, const data_share& values,
                                    std::int64_t limit) const {
-    const member_share numbers = load_share(arrays_, name, share_, 0);
+    const member_share numbers = load_share(arrays_, name, share_, 0, values.used);
     check_shape(name, numbers.whole, {values.whole[0]});
     return checked_indices(excerpt(name), numbers.values, limit, values.kept.first);
   }

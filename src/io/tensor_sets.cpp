@@ -63,17 +63,20 @@ shared_array load_member(const tensor_set& set, std::string_view name) {
   return blaming(excerpt(name), [&] { return set.load(*position); });
 }
 
-member_share load_share(const tensor_set& set, std::string_view name, file_share share, int axis) {
+member_share load_share(const tensor_set& set, std::string_view name, file_share share, int axis,
+                        std::int64_t used) {
   const std::size_t position = find_tensor(set, name).value_or(set.tensors.size());
-  if (share.count == 1 || position == set.tensors.size() ||
-      std::cmp_less_equal(set.tensors[position].shape.size(), axis)) {
+  if (position == set.tensors.size() ||
+      std::cmp_less_equal(set.tensors[position].shape.size(), axis) ||
+      (share.count == 1 && set.tensors[position].shape[axis] <= used)) {
     shared_array all = load_member(set, name);
     const dims shape = all.view().shape();
     return {std::move(all), shape, {0, axis < shape.size() ? shape[axis] : 0}};
   }
   const dims whole = view_shape(set.tensors[position].shape);
+  const std::int64_t length = std::min(whole[axis], used);
   const auto cut = [&](int part) {
-    return (whole[axis] / share.count * part) + (whole[axis] % share.count * part / share.count);
+    return (length / share.count * part) + (length % share.count * part / share.count);
   };
   const index_range kept{cut(share.index), cut(share.index + 1) - cut(share.index)};
   return {blaming(excerpt(name), [&] { return set.load_slice(position, axis, kept); }), whole,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -48,13 +49,15 @@ std::optional<std::size_t> find_tensor(const tensor_set& set, std::string_view n
 /// Loads one of the arrays that a sparse matrix is made of.
 shared_array load_member(const tensor_set& set, std::string_view name);
 
-/// A reader's share of one, along an axis. One that lacks the axis is loaded whole.
+/// A reader's share of one, along an axis. One that lacks the axis is loaded whole. Only
+/// the first `used` indices are shared out, if there are more.
 struct member_share {
   shared_array values;
   dims whole;
   index_range kept;
 };
-member_share load_share(const tensor_set& set, std::string_view name, file_share share, int axis);
+member_share load_share(const tensor_set& set, std::string_view name, file_share share, int axis,
+                        std::int64_t used = std::numeric_limits<std::int64_t>::max());
 
 /// The first few names, for a message.
 std::string list_names(const tensor_set& set);

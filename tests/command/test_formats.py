@@ -78,8 +78,17 @@ def test_long_doubles_are_rounded_with_a_warning(mezzo, dtype, narrower):
     assert "outside the range of f64" in mezzo("convert", "x.npy", "y.npy", status=1).stderr
 
 
+def test_float8_e5m2_and_complex32_say_what_they_are(mezzo):
+    np.save("x.npy", np.array([1.5, -3], ml_dtypes.float8_e5m2))
+    mezzo("convert", "x.npy", "y.npy", "--dtype", "f32", "--raw-dtype", "f8e4m3fn")
+    assert_same(np.load("y.npy"), np.float32([1.5, -3]))
+    np.save("x.npy", np.array([1.5 - 3j], ml_dtypes.complex32))
+    mezzo("convert", "x.npy", "y.npy", "--dtype", "cf32")
+    assert_same(np.load("y.npy"), np.complex64([1.5 - 3j]))
+
+
 @pytest.mark.parametrize(
-    "name", ["bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz"]
+    "name", ["bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2fnuz"]
 )
 def test_raw_items_need_their_type_and_reach_pytorch(mezzo, name):
     np.save("x.npy", np.array([1.5, -3], getattr(ml_dtypes, name)))
@@ -117,6 +126,16 @@ def test_every_sparse_format_of_scipy(mezzo, form, dtype):
     scipy.sparse.save_npz("a.npz", a.tobsr((2, 3)) if form == "bsr" else a.asformat(form))
     mezzo("convert", "a.npz", "b.npz")
     assert_same(scipy.sparse.load_npz("b.npz").toarray(), dense)
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "bsr"])
+def test_spare_capacity_is_not_data(mezzo, form):
+    a = scipy.sparse.coo_array(SQUARE).asformat(form)
+    a.data = np.concatenate([a.data, a.data[:2]])
+    a.indices = np.append(a.indices, [0, -99])
+    scipy.sparse.save_npz("a.npz", a)
+    mezzo("convert", "a.npz", "a.npy")
+    assert_same(np.load("a.npy"), SQUARE)
 
 
 def test_the_padding_of_diagonals_is_not_data(mezzo):
