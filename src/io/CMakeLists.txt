@@ -6,17 +6,22 @@ if(NOT zip_library OR NOT zip_headers)
   message(STATUS "Mezzo: leaving out the file readers, since libzip was not found")
 elseif(found)
   add_library(mezzo_io
+    column_names.cpp
     dense.cpp
+    edge_format.cpp
     edge_list.cpp
     entry_store.cpp
+    graph_facts.cpp
     input_file.cpp
     limits.cpp
     matrix_market.cpp
     memory_limit.cpp
+    mirror.cpp
     npy.cpp
     npy_header.cpp
     npz.cpp
     output_file.cpp
+    preamble.cpp
     printable.cpp
     read.cpp
     safetensors.cpp

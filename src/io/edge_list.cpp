@@ -1,144 +1,155 @@
-// Reads a graph's edges: a source, a target and perhaps a weight on each line. The matrix is
-// square, and has an entry in row `source` and column `target` for each.
+// Reads a graph's edges, one to a line. The matrix has an entry in row `source` and column `target`
+// for each, and its image too if the graph is undirected.
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cmath>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "io/edge_format.hpp"
 #include "io/entry_store.hpp"
 #include "io/formats.hpp"
+#include "io/limits.hpp"
+#include "io/mirror.hpp"
 #include "io/printable.hpp"
-#include "io/text_entries.hpp"
+#include "io/triples.hpp"
 
 namespace mezzo::io {
 namespace {
 
-constexpr std::string_view comments = "#%";
-
-constexpr std::string_view separators = ",; ";
-
-/// A comma or semicolon separates columns if it is what follows the first number.
-punctuation punctuation_of(std::string_view text) {
-  for (const char separator : separators) {
-    const text_line line(text, 0, {comments, separator});
-    if (line.words().size() > 1 && line.is_number(0)) return {comments, separator};
+/// Finds out whether the first line could give sizes instead of an edge: Matrix Market's rows,
+/// columns and entries, or the nodes and edges of many other formats.
+class size_line_check {
+ public:
+  size_line_check(const preamble& head, const entry_format& format)
+      : line_(head.first_edge.split(format.marks)) {
+    const bool has_count = line_.words().size() == 3;
+    line_.expect_words(format.fields.size(), format.meaning);
+    bounds_ = {line_.index(0), line_.index(has_count ? 1 : 0)};
+    count_ = line_.number<double>(has_count ? 2 : 1);
+    if (count_ < 0 || count_ != std::trunc(count_)) ruled_out_ = either_base;
   }
-  return {comments, ' '};
+
+  /// It is a `batch_function`. Every reader of a share sees every batch, so they all agree.
+  void add(const entry_batch& batch, std::int64_t first) {
+    unsigned broken = ruled_out_;
+    for (std::int64_t e = first == 0 ? 1 : 0; e < batch.count && broken != either_base; ++e) {
+      for (std::size_t axis = 0; axis < 2; ++axis) {
+        const std::int64_t index = batch.indices[axis][e];
+        if (index >= bounds_[axis]) broken |= from_zero;
+        if (index > bounds_[axis] || index == 0) broken |= from_one;
+      }
+    }
+    ruled_out_ |= broken;
+  }
+
+  /// If there is other evidence of Matrix Market, the count may be wrong.
+  void finish(std::int64_t lines, bool suspected) const {
+    if (ruled_out_ == either_base || std::ranges::min(bounds_) == 0) return;
+    if (!suspected && count_ != static_cast<double>(lines - 1)) return;
+    line_.refuse(excerpt(line_.text()), " could give the sizes of what follows, or be an edge; ",
+                 line_.words().size() == 3
+                     ? "put a banner such as '%%MatrixMarket matrix coordinate real general' above "
+                       "sizes, or the header 'source target weight' above an edge"
+                     : "remove the sizes, or put the header 'source target' above an edge");
+  }
+
+ private:
+  static constexpr unsigned from_zero = 1;
+  static constexpr unsigned from_one = 2;
+  static constexpr unsigned either_base = from_zero | from_one;
+
+  text_line line_;
+  std::array<std::int64_t, 2> bounds_{};
+  double count_ = 0;
+  std::atomic<unsigned> ruled_out_ = 0;
+};
+
+/// Marks the edges that are listed in both directions, which must agree.
+std::vector<bool> find_listed_both_ways(const coo_matrix& matrix) {
+  std::vector<bool> marked(matrix.values.size());
+  const bool weighted = matrix.values.dtype() != dtype::boolean;
+  std::array<std::vector<std::uint64_t>, 2> weights;
+  for_each_pair_listed_twice(matrix, [&](auto forward, auto backward) {
+    for (std::size_t side = 0; side < 2; ++side) {
+      weights[side].clear();
+      for (const std::int64_t e : side == 0 ? forward : backward) {
+        weights[side].push_back(
+            weighted ? static_cast<const std::uint64_t*>(matrix.values.data())[e] : 1);
+        marked[e] = true;
+      }
+      std::ranges::sort(weights[side]);
+    }
+    if (weights[0] == weights[1]) return;
+    core::fail(
+        "it is declared undirected, but lists the edge between nodes ",
+        indices_of(matrix.row_indices)[forward[0]], " and ",
+        indices_of(matrix.column_indices)[forward[0]], " in both directions",
+        forward.size() == backward.size() ? " with different weights" : ", and more often in one",
+        "; list it in one direction, or declare the graph directed");
+  });
+  return marked;
 }
 
-/// A name may have spaces if something else separates the names.
-punctuation punctuation_of_names(std::string_view text) {
-  const std::size_t found = text.find_first_of(",;\t", text.find_first_not_of(" \t"));
-  return {comments, found == std::string_view::npos ? ' ' : text[found]};
-}
-
-bool has_only_names(std::string_view text) {
-  if (text_line(text, 0, {{}, ' '}).is_number(0)) return false;
-  const text_line line(text, 0, punctuation_of_names(text));
-  for (std::size_t word = 0; word < line.words().size(); ++word) {
-    if (line.is_number(word)) return false;
+coo_matrix read_listed(input_file& file, const preamble& head, const entry_format& format,
+                       const read_options& options, bool named_mtx) {
+  const graph_facts& facts = head.facts;
+  std::optional<size_line_check> sizes;
+  if ((head.names.empty() || head.header_is_comment) && options.columns.empty() && !facts.konect &&
+      !facts.edges && format.fields.size() <= 3 && format.fields[0] == field::row &&
+      format.fields[1] == field::column) {
+    sizes.emplace(head, format);
   }
-  return true;
-}
-
-/// Names that say the columns are in another order must not be passed over. Nor must the unnamed
-/// column of row numbers that pandas and R add.
-void check_names(std::string_view text, std::int64_t number, std::size_t columns) {
-  constexpr auto places = std::to_array<std::pair<std::string_view, std::size_t>>({{"source", 0},
-                                                                                   {"src", 0},
-                                                                                   {"from", 0},
-                                                                                   {"target", 1},
-                                                                                   {"dst", 1},
-                                                                                   {"to", 1},
-                                                                                   {"weight", 2}});
-  const punctuation marks = punctuation_of_names(text);
-  const text_line line(text, number, marks);
-  std::vector<std::string_view> names = line.words();
-  if (marks.separator == '\t') std::erase(names, "");  // Several may line the names up.
-  if (columns == 3 && names.size() == 2) {
-    line.refuse(excerpt(text), " names two columns of three, so the first may be row numbers; ",
-                "save it without those, or name the weights");
+  entry_store edges({facts.nodes[0], facts.nodes[1]}, format.type, options.share, !facts.bipartite);
+  std::atomic<bool> counts_from_one = facts.konect;
+  const entry_totals found =
+      read_entries(file, format, [&](const entry_batch& batch, std::int64_t first) {
+        if (sizes) sizes->add(batch, first);
+        for (const auto& axis : batch.indices) {
+          if (counts_from_one && std::count(axis.begin(), axis.begin() + batch.count, 0) > 0) {
+            counts_from_one = false;
+          }
+        }
+        edges.add(batch, first);
+      });
+  if (sizes) sizes->finish(found.entries, named_mtx || facts.mentions_matrix_market);
+  // There may be more, where each edge is listed both ways.
+  if (found.entries < facts.edges.value_or(0)) {
+    core::fail("it has ", found.entries, " edges but its comment declares ",
+               facts.edges.value_or(0), "; if it was not cut short, remove that comment");
   }
-  for (std::size_t column = 0; const std::string_view name : names) {
-    const auto is_elsewhere = [&](auto place) {
-      return matches(name, place.first) && place.second != column;
-    };
-    if (name.empty() || std::ranges::any_of(places, is_elsewhere)) {
-      line.refuse("the columns are ", excerpt(text),
-                  ", but must be a source, a target and perhaps a weight, in that order");
-    }
-    ++column;
-  }
-}
-
-/// Finds the format from the first edge, which may follow a line of column names.
-entry_format find_format(input_file& file) {
-  constexpr std::string_view nor_other =
-      "nor is it a Matrix Market, .npy, .npz or safetensors file";
-  std::string names;
-  std::int64_t names_line = 0;
-  while (const auto text = file.next_line()) {
-    const punctuation marks = punctuation_of(*text);
-    const text_line line(*text, file.line_number(), marks);
-    const std::size_t columns = line.words().size();
-    if (columns == 0) continue;
-    if (names.empty() && has_only_names(*text)) {
-      names = *text;
-      names_line = file.line_number();
-      continue;
-    }
-    if (columns < 2 || !line.is_number(0) || !line.is_number(1)) {
-      line.refuse(excerpt(*text), " is not an edge between numbered nodes, so this is not an edge ",
-                  "list; ", nor_other);
-    }
-    if (columns > 2 && line.words()[2].starts_with('{')) {
-      line.refuse(
-          "the edges have NetworkX's attributes; write them with data=False or data=['weight']");
-    }
-    if (columns > 3) {
-      line.refuse("it has ", columns, " columns, but an edge list has a source, a target and ",
-                  "perhaps a weight; save a dense table as .npy");
-    }
-    check_names(names, names_line, columns);
-    file.unread_line();
-    const index_format node{"node", 0, sparse_matrix::max_size - 1};
-    return entry_format{
-        {node, node},
-        columns == 3 ? dtype::f64 : dtype::boolean,
-        marks,
-        core::concat(columns == 3 ? "a source, a target and a weight" : "a source and a target",
-                     ", as on line ", file.line_number() + 1, ",")};
-  }
-  core::fail("it has only ", excerpt(names), ", so it is not an edge list; ", nor_other);
+  if (counts_from_one) edges.reach({facts.nodes[0] + 1, facts.nodes[1] + 1});
+  return std::move(edges).finish();
 }
 
 }  // namespace
 
-std::optional<graph_size> declared_size(const text_line& comment) {
-  const auto& words = comment.words();
-  const auto is_count = [&](std::size_t at) {
-    return words[at].find_first_not_of("0123456789") == std::string_view::npos;
+coo_matrix read_edge_list(input_file& file, preamble head, const read_options& options,
+                          bool named_mtx) {
+  const graph_facts& facts = head.facts;
+  const auto report = [&](const auto&... parts) {
+    if (options.reading != nullptr) *options.reading = core::concat("an edge list ", parts...);
   };
-  if (words.size() != 5 || words[1] != "Nodes:" || words[3] != "Edges:" || !is_count(2)) {
-    return std::nullopt;
+  coo_matrix matrix = with_room({facts.nodes[0], facts.nodes[1]}, 0, dtype::boolean, options.share);
+  if (head.first_edge.text.empty()) {
+    report("with no edges");
+    return matrix;
   }
-  graph_size size{comment.number<std::int64_t>(2)};
-  if (is_count(4)) size.edges = comment.number<std::int64_t>(4);
-  return size;
-}
-
-coo_matrix read_edge_list(input_file& file, const graph_size& declared, file_share share) {
-  const entry_format format = find_format(file);
-  entry_store edges({declared.nodes, declared.nodes}, format.type, share);
-  const entry_totals found = read_entries(
-      file, format, [&](const entry_batch& batch, std::int64_t first) { edges.add(batch, first); });
-  // There may be more, where each edge is listed both ways.
-  if (found.entries < declared.edges.value_or(0)) {
-    core::fail("it has ", found.entries, " edges but its comment declares ",
-               declared.edges.value_or(0), "; if it was not cut short, remove that comment");
+  const edge_format format = find_edge_format(head, options.columns);
+  matrix = read_listed(file, head, format.entries, options, named_mtx);
+  const bool undirected = facts.undirected.value_or(false);
+  if (undirected) {
+    check_sparse_size(matrix.shape, 3 * static_cast<double>(matrix.values.size()),
+                      matrix.values.dtype(), options.share);
+    // In a multigraph with times, each line is an event of its own, whichever node comes first.
+    const bool has_events = facts.multigraph && format.entries.fields.size() == 4;
+    add_mirror_images(matrix, has_events ? std::vector<bool>() : find_listed_both_ways(matrix));
   }
-  return std::move(edges).finish();
+  report(format.phrase, facts.bipartite ? ", bipartite" : "",
+         undirected ? ", mirrored since it is undirected" : ", not mirrored");
+  return matrix;
 }
 
 }  // namespace mezzo::io

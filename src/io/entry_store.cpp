@@ -37,16 +37,21 @@ entry_batch share_of(const entry_batch& batch, int parts, file_share share) {
 
 }  // namespace
 
+void entry_store::reach(const dims& shape) {
+  for (int axis = 0; axis < 2; ++axis) {
+    shape_[axis] = std::max(shape_[axis], square_ ? std::ranges::max(shape) : shape[axis]);
+  }
+}
+
 void entry_store::add(const entry_batch& batch, std::int64_t first) {
   if (batch.count == 0) return;
-  std::int64_t reach = 0;
+  dims needed;
   for (const auto& axis : batch.indices) {
-    reach = std::max(reach,
-                     std::int64_t{*std::max_element(axis.begin(), axis.begin() + batch.count)} + 1);
+    needed.push_back(std::int64_t{*std::max_element(axis.begin(), axis.begin() + batch.count)} + 1);
   }
   entry_batch kept = share_of(batch, parts_of(type_), share_);
   const std::scoped_lock lock(mutex_);
-  if (shape_[0] == shape_[1] && reach > shape_[0]) shape_ = {reach, reach};
+  reach(needed);
   entries_ += kept.count;
   batches_.emplace(first, std::move(kept));
   if (entries_ < next_check_) return;

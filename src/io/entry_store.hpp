@@ -14,9 +14,12 @@ namespace mezzo::io {
 /// A place's duplicates and its mirror image all fall to one reader.
 class entry_store {
  public:
-  /// A square matrix grows to hold every entry, in any share.
-  entry_store(const dims& shape, dtype type, file_share share)
-      : shape_(shape), type_(type), share_(share) {}
+  /// The matrix grows to hold every entry, in any share.
+  entry_store(const dims& shape, dtype type, file_share share, bool square = false)
+      : shape_(shape), type_(type), share_(share), square_(square) {}
+
+  /// Makes the matrix at least so large.
+  void reach(const dims& shape);
 
   /// It is a `batch_function`.
   void add(const entry_batch& batch, std::int64_t first);
@@ -27,6 +30,7 @@ class entry_store {
   dims shape_;
   dtype type_;
   file_share share_;
+  bool square_;
   std::mutex mutex_;
   std::int64_t entries_ = 0;
   std::int64_t next_check_ = 0;

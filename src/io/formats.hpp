@@ -11,25 +11,22 @@
 
 #include "io/input_file.hpp"
 #include "io/output_file.hpp"
+#include "io/preamble.hpp"
 #include "io/text_line.hpp"
 
 namespace mezzo::io {
 
 bool is_matrix_market_banner(const text_line& line);
 /// Whether it was meant for a banner, and so must not pass for a comment.
-bool resembles_matrix_market_banner(const text_line& line);
+bool resembles_matrix_market_banner(std::string_view text);
 file_content read_matrix_market(const std::shared_ptr<input_file>& file, const text_line& banner,
                                 file_share share);
 void write_matrix_market(output_file& file, const const_view& values);
 void write_matrix_market_triples(output_file& file, const coo_view& triples);
 
-struct graph_size {
-  std::int64_t nodes = 0;
-  std::optional<std::int64_t> edges = std::nullopt;
-};
-/// What a comment such as "# Nodes: 5 Edges: 7" says.
-std::optional<graph_size> declared_size(const text_line& comment);
-coo_matrix read_edge_list(input_file& file, const graph_size& declared, file_share share);
+/// A name that ends in .mtx is evidence that the first line gives sizes.
+coo_matrix read_edge_list(input_file& file, preamble head, const read_options& options,
+                          bool named_mtx);
 void write_edge_list(output_file& file, const coo_view& triples);
 
 tensor_set read_npy(const std::shared_ptr<input_file>& file, const read_options& options);

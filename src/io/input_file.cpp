@@ -13,6 +13,7 @@
 
 #include "core/fail.hpp"
 #include "io/limits.hpp"
+#include "io/safetensors_header.hpp"
 
 namespace mezzo::io {
 namespace {
@@ -42,6 +43,13 @@ input_file::input_file(const std::filesystem::path& path, progress_function prog
   if (!handle_ || fstat(fileno(handle_.get()), &status) != 0) fail_from_errno();
   // Files such as those in /proc claim to be empty.
   if (S_ISREG(status.st_mode) && status.st_size > 0) size_ = status.st_size;
+  // A safetensors header's length may start as gzip does. zlib is then shown only what follows.
+  std::string head(16, '\0');
+  if (size_ && pread(fileno(handle_.get()), head.data(), head.size(), 0) > 0 &&
+      head.starts_with("\x1f\x8b") && starts_as_safetensors(head)) {
+    pending_ = buffer_ = head.substr(0, 1);
+    produced_ = lseek(fileno(handle_.get()), 1, SEEK_SET);
+  }
   stream_.reset(gzdopen(fcntl(fileno(handle_.get()), F_DUPFD_CLOEXEC, 0), "rb"));
   if (!stream_) fail_from_errno();
   gzbuffer(stream_.get(), 1U << 15);

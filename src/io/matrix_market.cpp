@@ -3,7 +3,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -15,10 +14,12 @@
 #include "io/entry_store.hpp"
 #include "io/formats.hpp"
 #include "io/limits.hpp"
+#include "io/mirror.hpp"
 #include "io/printable.hpp"
 #include "io/tensor_sets.hpp"
 #include "io/text_entries.hpp"
 #include "io/triples.hpp"
+#include "io/words.hpp"
 
 namespace mezzo::io {
 namespace {
@@ -61,6 +62,7 @@ header parse_banner(const text_line& line) {
   head.type = choose<dtype>(line, 3,
                             {{"real", dtype::f64},
                              {"double", dtype::f64},
+                             {"float", dtype::f64},
                              {"complex", dtype::cf64},
                              {"integer", dtype::i64},
                              {"unsigned-integer", dtype::u64},
@@ -141,12 +143,16 @@ void read_body(input_file& file, const header& head, const batch_function& take)
   entry_format format{
       {{"row", 1, head.rows}, {"column", 1, head.columns}},
       head.type,
+      {},
       marks,
       head.is_sparse
           ? core::concat(head.is_vector ? "a row" : "a row, a column", " and ", value)
           : core::concat(value, ", since an array lists its columns one value to a line,"),
       head.entries};
   format.indices.resize(head.indices());
+  const std::array all{field::row, field::column, field::value, field::imaginary};
+  format.fields.assign(all.begin(), all.begin() + head.indices());
+  for (int part = 0; part < parts_of(head.type); ++part) format.fields.push_back(all[2 + part]);
   const entry_totals found = read_entries(file, format, take);
   if (found.entries < head.entries) {
     core::fail("line ", found.last_line, ": the file ends after ", found.entries, " of the ",
@@ -236,60 +242,16 @@ shared_array read_array(input_file& file, const header& head, const std::optiona
 
 // Either triangle will do. But a file that lists a pair in both could mean either their sum, as
 // most readers take it, or just the one value, as its writer most likely did.
-void refuse_pairs_listed_twice(std::span<const std::uint32_t> rows,
-                               std::span<const std::uint32_t> columns) {
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> lower;
-  for (std::size_t e = 0; e < rows.size(); ++e) {
-    if (rows[e] > columns[e]) lower.emplace_back(rows[e], columns[e]);
-  }
-  std::ranges::sort(lower);
-  for (std::size_t e = 0; e < rows.size(); ++e) {
-    if (rows[e] < columns[e] && std::ranges::binary_search(lower, std::pair(columns[e], rows[e]))) {
-      core::fail("it is declared symmetric but lists both (", rows[e] + 1, ", ", columns[e] + 1,
-                 ") and (", columns[e] + 1, ", ", rows[e] + 1,
-                 "); list one triangle, or declare it general");
-    }
-  }
-}
-
-/// The elements of `own`, followed by those of `images` that are off the diagonal.
-template <std::size_t Size>
-array extended(const array& own, const array& images, const coo_matrix& listed,
-               std::int64_t total) {
-  const auto rows = indices_of(listed.row_indices);
-  const auto columns = indices_of(listed.column_indices);
-  array result(own.dtype(), {total});
-  std::memcpy(result.data(), own.data(), own.nbytes());
-  auto* to = static_cast<std::byte*>(result.data()) + own.nbytes();
-  const auto* from = static_cast<const std::byte*>(images.data());
-  for (std::size_t e = 0; e < rows.size(); ++e) {
-    if (rows[e] == columns[e]) continue;
-    std::memcpy(to, from + (e * Size), Size);
-    to += Size;
-  }
-  return result;
-}
-
-/// The arrays are replaced in turn, so that the old and the new are never all held at once.
-void add_mirror_images(coo_matrix& matrix, const header& head) {
-  const auto rows = indices_of(matrix.row_indices);
-  const auto columns = indices_of(matrix.column_indices);
-  std::int64_t below = 0;
-  std::int64_t above = 0;
-  for (std::size_t e = 0; e < rows.size(); ++e) {
-    below += static_cast<int>(rows[e] > columns[e]);
-    above += static_cast<int>(rows[e] < columns[e]);
-  }
-  if (below > 0 && above > 0) refuse_pairs_listed_twice(rows, columns);
+void complete_symmetry(coo_matrix& matrix, const header& head) {
+  for_each_pair_listed_twice(matrix, [&](auto above, auto) {
+    const std::int64_t row = std::int64_t{indices_of(matrix.row_indices)[above[0]]} + 1;
+    const std::int64_t column = std::int64_t{indices_of(matrix.column_indices)[above[0]]} + 1;
+    core::fail("it is declared symmetric but lists both (", row, ", ", column, ") and (", column,
+               ", ", row, "); list one triangle, or declare it general");
+  });
   const std::int64_t listed = matrix.values.size();
-  const std::int64_t total = listed + below + above;
-  const int parts = parts_of(head.type);
-  matrix.values = std::array{extended<1>, extended<8>, extended<16>}[parts](
-      matrix.values, matrix.values, matrix, total);
-  mirror_values(parts_in(matrix.values).subspan(listed * parts), head);
-  array all_rows = extended<4>(matrix.row_indices, matrix.column_indices, matrix, total);
-  matrix.column_indices = extended<4>(matrix.column_indices, matrix.row_indices, matrix, total);
-  matrix.row_indices = std::move(all_rows);
+  add_mirror_images(matrix);
+  mirror_values(parts_in(matrix.values).subspan(listed * parts_of(head.type)), head);
 }
 
 coo_matrix read_listed(input_file& file, const header& head) {
@@ -311,12 +273,17 @@ bool is_matrix_market_banner(const text_line& line) {
   return matches(first, "%%matrixmarket") || matches(first, "%matrixmarket");
 }
 
-bool resembles_matrix_market_banner(const text_line& line) {
-  const auto names_a_kind = [](std::string_view object, std::string_view layout) {
-    return (matches(object, "matrix") || matches(object, "vector")) &&
-           (matches(layout, "coordinate") || matches(layout, "array"));
-  };
-  return std::ranges::adjacent_find(line.words(), names_a_kind) != line.words().end();
+bool resembles_matrix_market_banner(std::string_view text) {
+  const std::vector<std::string> words = words_in(text);
+  for (std::size_t at = 0; at + 2 < words.size(); ++at) {
+    if (is_among(words[at], {"matrix", "vector"}) &&
+        is_among(words[at + 1], {"coordinate", "array"}) &&
+        is_among(words[at + 2],
+                 {"real", "double", "float", "complex", "integer", "unsigned", "pattern"})) {
+      return true;
+    }
+  }
+  return false;
 }
 
 file_content read_matrix_market(const std::shared_ptr<input_file>& file, const text_line& banner,
@@ -330,7 +297,7 @@ file_content read_matrix_market(const std::shared_ptr<input_file>& file, const t
                            [=](const auto& part) { return read_array(*file, head, part); });
   }
   coo_matrix result = read_listed(*file, head);
-  if (head.mirror != symmetry::general) add_mirror_images(result, head);
+  if (head.mirror != symmetry::general) complete_symmetry(result, head);
   return result;
 }
 

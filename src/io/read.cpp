@@ -13,8 +13,8 @@
 #include "io/formats.hpp"
 #include "io/npy_header.hpp"
 #include "io/printable.hpp"
+#include "io/safetensors_header.hpp"
 #include "io/tensor_sets.hpp"
-#include "io/triples.hpp"
 
 namespace mezzo {
 namespace {
@@ -33,11 +33,13 @@ constexpr std::string_view is_pickle =
     "a Python pickle; those could run any code, and are never loaded. Save it as .npy or "
     "safetensors";
 constexpr std::string_view is_utf16 = "UTF-16 text; save it as UTF-8";
+constexpr std::string_view is_gguf = "a GGUF file; use the model's safetensors";
 
+// None may be how an edge list's title starts.
 constexpr auto foreign_files = std::to_array<signature>({
     {257, "ustar\0"sv, "a tar archive; unpack it with 'tar -xf', and name one of its files"},
     {257, "ustar  \0"sv, "a tar archive; unpack it with 'tar -xf', and name one of its files"},
-    {0, "BZh", "compressed with bzip2; decompress it first"},
+    {4, "1AY&SY", "compressed with bzip2; decompress it first"},
     {0, "\xfd\x37zXZ", "compressed with xz; decompress it first"},
     {0, "\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first"},
     {0, "\x1f\x8b", "gzipped twice; decompress it first"},
@@ -48,8 +50,10 @@ constexpr auto foreign_files = std::to_array<signature>({
     {0, "\xff\xfe", is_utf16},
     {0, "\xfe\xff", is_utf16},
     {0, "\x89HDF", "an HDF5 file; save it as .npy, .npz or safetensors"},
-    {0, "MATLAB ", "a MATLAB file; save it as Matrix Market"},
-    {0, "GGUF", "a GGUF file; use the model's safetensors"},
+    {10, " MAT-file", "a MATLAB file; save it as Matrix Market"},
+    {0, "GGUF\1", is_gguf},
+    {0, "GGUF\2", is_gguf},
+    {0, "GGUF\3", is_gguf},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the file with 'git lfs pull'"},
 });
 
@@ -66,34 +70,14 @@ bool is_named(const fs::path& path, std::string_view extension) {
   return io::matches(io::without_gz(path).extension().native(), extension);
 }
 
-/// Comments may come before a banner. Without one, the text can only be an edge list.
-file_content read_text(const std::shared_ptr<io::input_file>& held, const fs::path& path,
-                       file_share share) {
-  io::input_file& file = *held;
-  file.skip("\xef\xbb\xbf");
-  io::graph_size graph;
-  while (const auto text = file.next_line()) {
-    const io::text_line line(*text, file.line_number(), {});
-    if (line.words().empty()) continue;
-    if (io::is_matrix_market_banner(line)) return io::read_matrix_market(held, line, share);
-    const std::string_view first = line.words()[0];
-    if (io::resembles_matrix_market_banner(line)) {
-      line.refuse("expected %%MatrixMarket but found ", io::excerpt(*text));
-    }
-    if (io::starts_comment(first, "#%")) {
-      graph = io::declared_size(line).value_or(graph);
-      continue;
-    }
-    // Its line of sizes would be taken for an edge.
-    if (is_named(path, ".mtx")) {
-      line.refuse("expected a banner such as '%%MatrixMarket matrix coordinate real general' but ",
-                  "found ", io::excerpt(*text), "; if it is an edge list, give it another name");
-    }
-    file.unread_line();
-    return io::read_edge_list(file, graph, share);
+/// Text without a banner can only be an edge list.
+file_content read_text(const std::shared_ptr<io::input_file>& file, const fs::path& path,
+                       const read_options& options) {
+  io::preamble head = io::read_preamble(*file, options.columns);
+  if (!head.banner.text.empty()) {
+    return io::read_matrix_market(file, head.banner.split(), options.share);
   }
-  if (graph.edges != 0) core::fail("the file has only blank lines and comments");
-  return io::with_room({graph.nodes, graph.nodes}, 0, dtype::boolean, share);
+  return io::read_edge_list(*file, std::move(head), options, is_named(path, ".mtx"));
 }
 
 tensor_set pick(const tensor_set& set, const std::string& name) {
@@ -122,6 +106,7 @@ void list_left_out(const tensor_set& set, bool (*is_part)(std::string_view),
 }
 
 file_content read_any(const fs::path& path, const read_options& options) {
+  if (options.reading != nullptr) options.reading->clear();
   const file_share share = options.share;
   if (share.index < 0 || share.index >= share.count) {
     core::fail("there is no share ", share.index, " of ", share.count, ", counted from 0");
@@ -133,18 +118,21 @@ file_content read_any(const fs::path& path, const read_options& options) {
   io::input_file& file = *held;
   const std::string_view head = file.peek(512);
   if (head.empty()) core::fail("the file is empty");
-  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) {
+  // A safetensors file starts with a length, which may spell any shorter magic string.
+  const bool is_npy = head.starts_with(io::npy_magic);
+  const bool is_safetensors = !is_npy && io::starts_as_safetensors(head);
+  if (!is_safetensors && (head.starts_with("PK\3\4") || head.starts_with("PK\5\6"))) {
     io::npz_content content = io::read_npz(*std::move(file).into_regular_file(), options.raw_dtype);
     if (options.name) return pick(content.arrays, *options.name);
     if (!content.sparse_format) return std::move(content.arrays);
     list_left_out(content.arrays, io::is_scipy_part, options);
     return io::read_scipy_sparse(content.arrays, *content.sparse_format, share);
   }
-  // The format has no magic string, but the top byte of a length is zero and JSON follows it.
-  const bool is_npy = head.starts_with(io::npy_magic);
-  const bool is_safetensors = head.size() > 8 && head.substr(7, 2) == "\0{"sv;
   if (!is_npy && !is_safetensors) refuse_foreign_files(head);
-  if (!is_npy && (is_safetensors || is_named(path, ".safetensors"))) {
+  // The name only decides which reader explains what is wrong with a binary file.
+  const bool is_damaged =
+      !is_npy && is_named(path, ".safetensors") && head.find('\0') != std::string_view::npos;
+  if (is_safetensors || is_damaged) {
     tensor_set set = io::read_safetensors(std::move(file).into_regular_file());
     if (options.name) return pick(set, *options.name);
     if (!io::has_sparse_layout(set)) return set;
@@ -155,7 +143,7 @@ file_content read_any(const fs::path& path, const read_options& options) {
     core::fail("it has no tensor ", io::excerpt(*options.name),
                "; only .npz and safetensors files have names");
   }
-  file_content content = is_npy ? io::read_npy(held, options) : read_text(held, path, share);
+  file_content content = is_npy ? io::read_npy(held, options) : read_text(held, path, options);
   file.forget_progress();  // The file may outlive this call.
   return content;
 }

@@ -106,6 +106,14 @@ class listener final : public json::json_sax_t {
 
 }  // namespace
 
+bool starts_as_safetensors(std::string_view head) {
+  constexpr std::size_t length_bytes = 8;
+  if (head.size() <= length_bytes || head[length_bytes - 1] != '\0') return false;
+  // JSON may start with a byte-order mark and with any amount of space.
+  const std::size_t start = head.find_first_not_of("\xef\xbb\xbf \t\r\n", length_bytes);
+  return start == std::string_view::npos || head[start] == '{';
+}
+
 safetensors_header parse_safetensors_header(std::string_view text) {
   listener events;
   json::sax_parse(text, &events);

@@ -16,26 +16,40 @@
 #include <mezzo/runtime.hpp>
 
 #include "core/float_mode.hpp"
+#include "io/printable.hpp"
 
 namespace mezzo::io {
 namespace {
+
+/// The number of columns up to the last that is needed.
+std::size_t needed_columns(const entry_format& format) {
+  const auto is_needed = [](field each) { return each <= field::imaginary; };
+  return format.fields.rend() -
+         std::find_if(format.fields.rbegin(), format.fields.rend(), is_needed);
+}
 
 /// Parses blocks of lines into a batch.
 class block_parser {
  public:
   explicit block_parser(const entry_format& format)
-      : format_(format), parts_(parts_of(format.type)) {}
+      : format_(format), parts_(parts_of(format.type)), needed_(needed_columns(format)) {}
 
   [[nodiscard]] const entry_batch& batch() const { return batch_; }
 
-  /// Returns the number of lines. Throws at a bad one, or at one that has an entry beyond `room`.
-  std::int64_t parse(std::string_view text, std::int64_t lines_before, std::int64_t room) {
+  /// A point or a comma; or zero until a value has had one, or if commas are not allowed.
+  [[nodiscard]] char decimal_mark() const { return decimal_mark_; }
+
+  /// Returns the number of lines. Throws at a bad one, at one that has an entry beyond `room`, or
+  /// at one whose decimal mark is not that of the values before it.
+  std::int64_t parse(std::string_view text, std::int64_t lines_before, std::int64_t room,
+                     char decimal_mark) {
     const char* const end = text.data() + text.size();
     if (std::cmp_greater(std::ranges::find_if(text, ends_line) - text.begin(),
                          input_file::max_line)) {
       core::fail("line ", lines_before + 1, ": it is over ", input_file::max_line, " bytes long");
     }
     batch_.count = 0;
+    decimal_mark_ = decimal_mark;
     std::int64_t lines = 0;
     for (const char* next = text.data(); next != end; ++lines) {
       if (batch_.count == capacity_) grow();
@@ -61,8 +75,11 @@ class block_parser {
   [[nodiscard]] const char* skip_gap(const char* at) const {
     const char separator = format_.marks.separator;
     if (*at != separator && (separator != ' ' || *at != '\t')) return ends_line(*at) ? at : nullptr;
-    do ++at;
-    while (is_blank(*at));
+    for (bool after_tab = *at++ == '\t'; is_blank(*at); ++at) {
+      if (*at == '\t' && std::exchange(after_tab, true) && format_.marks.tabs_end_cells) {
+        return nullptr;
+      }
+    }
     return at;
   }
 
@@ -74,29 +91,57 @@ class block_parser {
     return fault == std::errc{} ? stop : nullptr;
   }
 
+  const char* parse_index(const char* at, std::size_t axis) {
+    constexpr std::ptrdiff_t most_digits = 18;
+    const char* const start = at;
+    std::uint64_t digits = 0;
+    for (; *at >= '0' && *at <= '9'; ++at) digits = (10 * digits) + (*at - '0');
+    const auto index = static_cast<std::int64_t>(digits);
+    const index_format& range = format_.indices[axis];
+    if (at == start || at - start > most_digits || index < range.first || index > range.last) {
+      return nullptr;
+    }
+    batch_.indices[axis][batch_.count] = static_cast<std::uint32_t>(index - range.first);
+    return at;
+  }
+
+  std::uint64_t& bits_of(field part) {
+    return batch_.parts[(batch_.count * parts_) + (part == field::value ? 0 : 1)];
+  }
+
+  const char* parse_value(const char* at, const char* end, std::uint64_t& bits) {
+    if (format_.type == dtype::i64) return parse_part<std::int64_t>(at, end, bits);
+    if (format_.type == dtype::u64) return parse_part<std::uint64_t>(at, end, bits);
+    const char* const stop = parse_part<double>(at, end, bits);
+    if (decimal_mark_ == '.' || !format_.marks.decimal_commas || stop == nullptr) return stop;
+    for (; at != stop; ++at) {
+      if (*at == '.') return nullptr;
+    }
+    return stop;
+  }
+
+  /// Steps over a cell that is neither empty, nor quoted, nor like a comment.
+  [[nodiscard]] const char* skip_cell(const char* at) const {
+    const char separator = format_.marks.separator;
+    const auto ends_cell = [&](char c) {
+      return c == separator || ends_line(c) || (separator == ' ' && c == '\t');
+    };
+    if (ends_cell(*at) || *at == '"' || *at == '#' || *at == '%') return nullptr;
+    while (!ends_cell(*at)) ++at;
+    return at;
+  }
+
   /// Adds the entry on a line of plain numbers, and returns the line's end. For any other line it
   /// returns null. The block's last byte ends a line, so no scan can pass it.
   const char* parse_usual(const char* at, const char* end) {
-    constexpr std::ptrdiff_t most_digits = 18;
-    while (is_blank(*at)) ++at;
-    for (std::size_t axis = 0; axis < format_.indices.size(); ++axis) {
-      const char* const start = at;
-      std::uint64_t digits = 0;
-      for (; *at >= '0' && *at <= '9'; ++at) digits = (10 * digits) + (*at - '0');
-      const auto index = static_cast<std::int64_t>(digits);
-      const index_format& range = format_.indices[axis];
-      if (at == start || at - start > most_digits || index < range.first || index > range.last) {
-        return nullptr;
-      }
-      batch_.indices[axis][batch_.count] = static_cast<std::uint32_t>(index - range.first);
-      at = skip_gap(at);
-      if (at == nullptr) return nullptr;
+    for (; is_blank(*at); ++at) {
+      if (*at == '\t' && format_.marks.tabs_end_cells) return nullptr;
     }
-    for (int part = 0; part < parts_; ++part) {
-      std::uint64_t& bits = batch_.parts[(batch_.count * parts_) + part];
-      at = format_.type == dtype::i64   ? parse_part<std::int64_t>(at, end, bits)
-           : format_.type == dtype::u64 ? parse_part<std::uint64_t>(at, end, bits)
-                                        : parse_part<double>(at, end, bits);
+    for (const field each : format_.fields) {
+      at = each <= field::column      ? parse_index(at, static_cast<std::size_t>(each))
+           : each <= field::imaginary ? parse_value(at, end, bits_of(each))
+           : each == field::unused    ? skip_cell(at)
+                                      : nullptr;
       if (at != nullptr) at = skip_gap(at);
       if (at == nullptr) return nullptr;
     }
@@ -105,32 +150,72 @@ class block_parser {
     return at;
   }
 
+  void take_index(const text_line& line, std::size_t word, std::size_t axis) {
+    const index_format& range = format_.indices[axis];
+    const std::int64_t index = line.index(word);
+    if (index < range.first || index > range.last) {
+      line.refuse(range.name, " ", index, " is not between ", range.first, " and ", range.last,
+                  index == 0 ? "; this format counts from 1" : "");
+    }
+    batch_.indices[axis][batch_.count] = static_cast<std::uint32_t>(index - range.first);
+  }
+
+  std::uint64_t value_at(const text_line& line, std::size_t word) {
+    if (format_.type == dtype::i64) return std::bit_cast<std::uint64_t>(line.index(word));
+    if (format_.type == dtype::u64) return line.number<std::uint64_t>(word);
+    const auto value = line.number<double>(word);
+    const std::string_view text = line.words()[word];
+    if (const std::size_t at = text.find_first_of(".,");
+        format_.marks.decimal_commas && at != std::string_view::npos) {
+      if (decimal_mark_ != 0 && decimal_mark_ != text[at]) {
+        line.refuse(excerpt(text), " and an earlier weight have different decimal marks, so one ",
+                    "may be a thousands separator; write numbers as 1234.5");
+      }
+      decimal_mark_ = text[at];
+    }
+    return std::bit_cast<std::uint64_t>(value);
+  }
+
+  void check_columns(const text_line& line) const {
+    const std::size_t count = line.words().size();
+    const std::size_t all = format_.fields.size();
+    if (line.has_open_quote()) line.refuse("a quotation does not end in ", excerpt(line.text()));
+    if (needed_ == all && format_.fields[0] <= field::column && count > all) {
+      line.expect_filled(all);
+    }
+    // Between blanks, there is no telling which cell is missing.
+    if (count < needed_ || count > all || format_.marks.separator == ' ') {
+      line.expect_words(all, format_.meaning);
+    }
+  }
+
   void parse_any(const text_line& line, std::int64_t room) {
     if (line.words().empty()) return;
+    if (format_.marks.comments.empty() && starts_comment(line.words()[0], "#%")) {
+      return check_is_comment(line, format_);
+    }
     if (batch_.count == room) {
       line.refuse("there are more than the ", format_.most, " entries that were declared");
     }
-    line.expect_words(format_.indices.size() + parts_, format_.meaning);
-    std::size_t word = 0;
-    for (const index_format& range : format_.indices) {
-      const std::int64_t index = line.index(word);
-      if (index < range.first || index > range.last) {
-        line.refuse(range.name, " ", index, " is not between ", range.first, " and ", range.last,
-                    index == 0 ? "; this format counts from 1" : "");
+    check_columns(line);
+    for (std::size_t word = 0; word < format_.fields.size(); ++word) {
+      const field each = format_.fields[word];
+      if (each <= field::column) {
+        take_index(line, word, static_cast<std::size_t>(each));
+      } else if (each <= field::imaginary) {
+        bits_of(each) = value_at(line, word);
+      } else if (each == field::direction && line.says_undirected(word) != format_.undirected) {
+        line.refuse("this edge is ", format_.undirected ? "" : "un", "directed but the first is ",
+                    "not; list each undirected edge in both directions, as directed");
       }
-      batch_.indices[word++][batch_.count] = static_cast<std::uint32_t>(index - range.first);
-    }
-    for (int part = 0; part < parts_; ++part, ++word) {
-      batch_.parts[(batch_.count * parts_) + part] =
-          format_.type == dtype::i64   ? std::bit_cast<std::uint64_t>(line.index(word))
-          : format_.type == dtype::u64 ? line.number<std::uint64_t>(word)
-                                       : std::bit_cast<std::uint64_t>(line.number<double>(word));
     }
     ++batch_.count;
   }
 
   const entry_format& format_;
   int parts_;
+  std::size_t needed_;
+  char decimal_mark_ = 0;
   entry_batch batch_;
   std::int64_t capacity_ = 0;
 };
@@ -186,7 +271,7 @@ class pipeline {
   std::optional<std::int64_t> parse_and_count(const block& next, block_parser& parser) {
     std::optional<std::int64_t> lines;
     try {
-      lines = parser.parse(next.text, 0, format_.most);
+      lines = parser.parse(next.text, 0, format_.most, 0);
     } catch (const error&) {
       lines = std::nullopt;
     }
@@ -195,10 +280,13 @@ class pipeline {
     if (fault_) return std::nullopt;
     if (next.fault) std::rethrow_exception(next.fault);
     const std::int64_t first = totals_.entries;
-    if (!lines || parser.batch().count > format_.most - first) {
+    const bool marks_differ =
+        decimal_mark_ != 0 && parser.decimal_mark() != 0 && decimal_mark_ != parser.decimal_mark();
+    if (!lines || parser.batch().count > format_.most - first || marks_differ) {
       // This time the error can name its line.
-      lines = parser.parse(next.text, totals_.last_line, format_.most - first);
+      lines = parser.parse(next.text, totals_.last_line, format_.most - first, decimal_mark_);
     }
+    if (decimal_mark_ == 0) decimal_mark_ = parser.decimal_mark();
     totals_ = {first + parser.batch().count, totals_.last_line + *lines};
     ++blocks_counted_;
     counted_.notify_all();
@@ -223,10 +311,16 @@ class pipeline {
   std::condition_variable counted_;
   std::int64_t blocks_counted_ = 0;
   entry_totals totals_;
+  char decimal_mark_ = 0;
   std::exception_ptr fault_;
 };
 
 }  // namespace
+
+void check_is_comment(const text_line& line, const entry_format& format) {
+  if (format.fields[0] <= field::imaginary || line.words().size() < needed_columns(format)) return;
+  line.refuse(excerpt(line.text()), " could be a comment or an edge; remove it, or its first mark");
+}
 
 void entry_batch::store(coo_matrix& matrix, std::int64_t first) const {
   if (count == 0) return;

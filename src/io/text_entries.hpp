@@ -23,14 +23,23 @@ struct index_format {
   std::int64_t last;  ///< Under 2^32 beyond the first.
 };
 
-/// A line has up to two indices, and then the parts of a value.
+/// What a column holds. The order is that of a Matrix Market entry.
+enum class field : std::uint8_t { row, column, value, imaginary, direction, unused };
+
+/// A line has up to two indices, and the parts of a value.
 struct entry_format {
   std::vector<index_format> indices;
   dtype type;  ///< f64, cf64, i64 or u64; or bool if there is no value.
+  std::vector<field> fields;
   punctuation marks;
   std::string meaning;  ///< Of a line's words, for errors.
   std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  bool undirected = false;  ///< What every line must say, if a column gives the direction.
 };
+
+/// Throws if a line that starts as a comment does could as well be an entry whose first cell is
+/// text.
+void check_is_comment(const text_line& line, const entry_format& format);
 
 constexpr int parts_of(dtype type) {
   return type == dtype::boolean ? 0 : type == dtype::cf64 ? 2 : 1;

@@ -1,8 +1,10 @@
 // Writes Matrix Market files and edge lists. A float is written as the shortest decimal that reads
 // back, in f64, as exactly its value.
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <string>
 #include <utility>
@@ -123,6 +125,23 @@ void write_triples(output_file& file, const coo_view& triples, bool as_pattern,
       });
 }
 
+/// An edge list's weights are read as f64.
+template <class Integer>
+void check_exact_in_f64(const output_file& file, const const_view& values) {
+  detail::for_each_part(values, 1 << 16, [&](const const_view& part, std::int64_t) {
+    const array copy = convert(part, part.dtype());
+    for (const Integer value : copy.elements<Integer>()) {
+      const auto bits = static_cast<std::uint64_t>(value);
+      const std::uint64_t size = std::cmp_less(value, 0) ? -bits : bits;
+      if (std::countl_zero(size) + std::countr_zero(size) >=
+          64 - std::numeric_limits<double>::digits)
+        continue;
+      file.refuse("an edge list's weights are read as f64, which cannot hold ", value,
+                  "; write .mtx, .npz or .safetensors");
+    }
+  });
+}
+
 }  // namespace
 
 // SciPy cannot read the format's vectors, so a vector is written as a matrix of one column.
@@ -152,6 +171,8 @@ void write_edge_list(output_file& file, const coo_view& triples) {
   if (triples.shape[0] != triples.shape[1]) {
     file.refuse("an edge list holds a square matrix, not ", triples.shape, "; write .mtx or .npz");
   }
+  if (triples.values.dtype() == dtype::i64) check_exact_in_f64<std::int64_t>(file, triples.values);
+  if (triples.values.dtype() == dtype::u64) check_exact_in_f64<std::uint64_t>(file, triples.values);
   file.write(core::concat("# Nodes: ", triples.shape[0], " Edges: ", triples.values.size(), "\n"));
   write_triples(file, triples, is_pattern(triples.values), 0, '\t');
 }

@@ -79,6 +79,10 @@ std::string wrapped(std::string_view bytes) {
 
 void check(const mezzo::tensor_set& set) {
   for (std::size_t i = 0; i < set.tensors.size(); ++i) {
+    if (!set.tensors[i].foreign_type.empty()) {
+      std::ignore = convert(set.tensors[i].load_bytes(), mezzo::dtype::f32);
+      continue;
+    }
     const mezzo::shared_array values = set.load(i);
     if (values.view().dtype() != set.tensors[i].dtype ||
         values.view().shape() != mezzo::io::view_shape(set.tensors[i].shape)) {
@@ -105,9 +109,10 @@ void check(const mezzo::sparse_matrix& matrix) { check(to_coo(to_csr(matrix))); 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const std::string path = "/proc/self/fd/" + std::to_string(memfd_create("input", 0));
   std::ofstream(path, std::ios::binary) << wrapped({reinterpret_cast<const char*>(data), size});
+  mezzo::read_options options{.raw_dtype = mezzo::dtype::bf16};
+  if (size % 8 == 0) options.columns = {"2", size % 16 == 0 ? "1" : "source", "3"};
   try {
-    std::visit([](const auto& content) { check(content); },
-               mezzo::read(path, {.raw_dtype = mezzo::dtype::bf16}));
+    std::visit([](const auto& content) { check(content); }, mezzo::read(path, options));
   } catch (const mezzo::error& e) {
     const std::string_view message = e.what();
     if (mezzo::printable(message) != message) std::abort();

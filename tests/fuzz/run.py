@@ -60,13 +60,27 @@ def seeds() -> dict[str, tuple[str, list[bytes]]]:
         b"\xef\xbb\xbf%%MatrixMarket matrix array real general\n3 1\n2.5D-03\n-inf\nnan",
     ]
     edges = [b"# Nodes: 9 Edges: 2\n0\t1\n7\t2\n", b'from,to,w\r\n"0",1,.5\r\n3,1,2\r\n', b"1;2\n"]
+    edges += [
+        b"% sym positive\n% 3 4 4\n1 2\t1\t50\n2 1\t1\t60\n3 3\t2\t70\n",
+        b"% bip unweighted\n% 2 2 5\n1 2\n2 5\n",
+        b"# Undirected graph\n# ToNodeId\tFromNodeId\n0\t1\n1\t0\n2\t1\n",
+        b'Source,Target,Type,Id,Label,Weight\n0,1,Undirected,0,"a, ""b""",2\n',
+        b"sep=;\nTrade in 2019;;\nweight;col;row\n0,5;1;0\n2;3;1\n",
+        b"note\tsrc\tdst\nup 3\t0\t1\n# end\n\t2\t1\n",
+        b"% Matrix Market data\n3 3 2\n1 1 5\n2 4 6\n",
+    ]
     arrays = [SQUARE.astype(t) for t in ("?", "<f2", ">c8", "g", ml_dtypes.bfloat16)]
+    arrays += [SQUARE.astype(t) for t in (ml_dtypes.float8_e5m2, ml_dtypes.complex32)]
     arrays += [np.asfortranarray(SQUARE.astype("u1").reshape(2, 1, 2, 1, 1, 1, 2, 1, 2))]
     matrix = scipy.sparse.csr_array(SQUARE.astype("f4"))
     matrices = [matrix, matrix.tocsc(), matrix.tocoo(), matrix.todia(), matrix.tobsr((2, 2))]
     matrices += [scipy.sparse.coo_array(SQUARE[1]), scipy.sparse.csr_array(SQUARE[1])]
+    spare = matrix.copy()
+    spare.indptr[-1] -= 1
+    matrices += [spare]
     archives = [saved(scipy.sparse.save_npz, each) for each in matrices]
     model = safetensors.numpy.save({"a": arrays[0], "b": arrays[1]}, {"k": "v"})
+    foreign = model.replace(b'"BOOL"', b'"F4"  ')
     scaled = (HERE.parent / "io" / "sparse_version_1.safetensors").read_bytes()
     whole = [archives[0], saved(np.savez, a=SQUARE), gzip.compress(model), gzip.compress(texts[0])]
     return {
@@ -74,7 +88,10 @@ def seeds() -> dict[str, tuple[str, list[bytes]]]:
         "edge_list": ("", edges),
         "npy": ("npy", [unwrapped(saved(np.save, each), 8, 2) for each in arrays]),
         "sparse_npz": ("npz", [members(each) for each in archives]),
-        "safetensors": ("safetensors", [unwrapped(each, 0, 8) for each in (model, scaled)]),
+        "safetensors": (
+            "safetensors",
+            [unwrapped(each, 0, 8) for each in (model, foreign, scaled)],
+        ),
         "containers": ("", [*whole, saved(np.save, SQUARE)]),
     }
 

@@ -33,6 +33,7 @@ class matrix_market : public with_files {
 
 TEST_F(matrix_market, reads_each_field) {
   EXPECT_EQ(sparse(general("2 2 2\n1 2 1.5\n2 1 -2\n")), (reals{0, 1.5, -2, 0}));
+  EXPECT_EQ(sparse(banner("coordinate float general", "1 1 1\n1 1 .5\n")), reals{0.5});
   EXPECT_EQ(sparse(banner("coordinate pattern general", "1 2 1\n1 2\n")), (reals{0, 1}));
   EXPECT_EQ(sparse(banner("coordinate unsigned-integer general", "1 1 1\n1 1 7\n")), reals{7});
   EXPECT_EQ(sparse("%%MatrixMarket vector coordinate real general\n2 1\n2 4\n"), (reals{0, 4}));
@@ -90,6 +91,7 @@ TEST_F(matrix_market, reads_files_as_people_save_them) {
            "%%MatrixMarket matrix coordinate real general\r1 2 1\r1 2 3\r",
            "\xef\xbb\xbf" + general("1 2 1\n1 2 3"),
            "\n  %MatrixMarket MATRIX Coordinate Real General \n\n 1\t2  1 \n\n\t1 2 3\n\n",
+           "% a matrix coordinate real file\n" + general("1\t\t2\t1\n\t1\t\t2\t3\n"),
            "% a comment first\n" + general("1 2 1\n1 2 3\n"),
            general("% caf\xe9\n%\n1 2 1\n% between\n1 2 3 % beside\n% after"),
            general("%" + std::string(200000, '-') + "\n1 2 1\n1 2 3\n"),

@@ -63,6 +63,16 @@ TEST_F(safetensors, copies_types_that_it_cannot_read) {
                       "cannot hold 'p', whose type is 'F4'", error_kind::type));
 }
 
+TEST_F(safetensors, is_recognised_however_its_header_starts) {
+  const std::string json = R"({"x":{"dtype":"U8","shape":[],"data_offsets":[0,1]}})";
+  const auto padded = [&](std::size_t size) { return json + std::string(size - json.size(), ' '); };
+  // The lengths spell the magic strings of gzip and of a pickle.
+  for (const std::string& header : {" \n" + json, std::string(600, ' ') + json, padded(0x8b1f),
+                                    padded(0x088b1f), padded(0x0280)}) {
+    EXPECT_EQ(values_of(read_dense(file_with(with_header(header, "\7")))), reals{7});
+  }
+}
+
 TEST_F(safetensors, a_tensor_outlives_its_set_and_its_file) {
   write(folder / "x.safetensors", reals{4, 5});
   const shared_array values = std::get<tensor_set>(read(folder / "x.safetensors")).load(0);

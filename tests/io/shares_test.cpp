@@ -33,8 +33,10 @@ TEST_F(Shares, HoldEachEntryOnceAndEvenly) {
   for (int e = 0; e < 1200; ++e)
     lines << (e % 400) + 3 << ' ' << (e % 400) + 1 + (e % 2) << ' ' << e << "e9\n";
   const std::string banner = "%%MatrixMarket matrix coordinate real ";
-  for (const std::string& head : {std::string(), banner + "general\n500 600 1200\n",
-                                  banner + "skew-symmetric\n500 500 1200\n"}) {
+  for (const std::string& head :
+       {std::string(), std::string("% sym weighted\n% 1200 450 450\n"),
+        std::string("% bip weighted\n"), std::string("col row value\n"),
+        banner + "general\n500 600 1200\n", banner + "skew-symmetric\n500 500 1200\n"}) {
     const auto text = file_with(head + lines.str());
     write(folder / "a.npz", read_sparse(text));
     write(folder / "a.safetensors", read_sparse(text));
@@ -44,6 +46,16 @@ TEST_F(Shares, HoldEachEntryOnceAndEvenly) {
       EXPECT_EQ(entries_in(each, 3), entries_in(each, 1)) << each;
     }
   }
+}
+
+TEST_F(Shares, AgreeOnEdgesThatAreListedBothWays) {
+  std::ostringstream lines;
+  lines << "# Undirected graph\n";
+  for (int e = 0; e < 300; ++e) lines << e << ' ' << e + 1 << '\n';
+  for (int e = 0; e < 300; e += 2) lines << e + 1 << ' ' << e << '\n';
+  const auto text = file_with(lines.str());
+  EXPECT_EQ(entries_in(text, 1).size(), 600);
+  EXPECT_EQ(entries_in(text, 3), entries_in(text, 1));
 }
 
 TEST_F(Shares, LeaveDenseTensorsToBeSliced) {

@@ -1,0 +1,43 @@
+// Finds an edge list's source, target and weight among the names of its columns.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/text_line.hpp"
+
+namespace mezzo::io {
+
+using name_list = std::span<const std::string>;
+
+/// Positions, counted from 0.
+struct edge_columns {
+  std::size_t source = 0;
+  std::size_t target = 1;
+  std::optional<std::size_t> weight = std::nullopt;
+};
+
+inline constexpr std::string_view pick_columns = "pick them with --columns source,target[,weight]";
+
+/// How many of the names have a word that is usual in a header.
+std::size_t count_familiar(name_list names);
+
+/// Whether the words of a comment are the names of so many columns, rather than prose.
+bool comment_names_columns(name_list names, std::size_t columns);
+
+/// Nothing, unless the names leave no doubt. `first_edge` shows which columns hold numbers.
+std::optional<edge_columns> named_columns(name_list names, const text_line& first_edge);
+
+/// Whether there are names among the picks, and the header has them all.
+bool has_picked_names(name_list names, name_list picks);
+
+/// Throws unless each pick is one name, or a number from 1 to `columns`.
+edge_columns picked_columns(name_list names, name_list picks, std::size_t columns);
+
+/// The column in which Gephi says whether each edge is directed.
+std::optional<std::size_t> direction_column(name_list names);
+
+}  // namespace mezzo::io

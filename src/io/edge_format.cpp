@@ -1,0 +1,111 @@
+#include "io/edge_format.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include <mezzo/io.hpp>
+
+#include "io/printable.hpp"
+
+namespace mezzo::io {
+namespace {
+
+edge_columns usual_columns(const text_line& first, const graph_facts& facts) {
+  const std::size_t columns = first.words().size();
+  if (columns > 2 && first.words()[2].starts_with('{')) {
+    first.refuse(
+        "the edges have NetworkX's attributes; write them with data=False or data=['weight']");
+  }
+  first.expect_filled(std::min<std::size_t>(columns, 3));
+  if (columns > (facts.konect ? 4 : 3)) {
+    first.refuse("it has ", columns, " columns, but an edge list has a source, a target and ",
+                 "perhaps a weight; ", pick_columns, ", or save a dense table as .npy");
+  }
+  return {.weight = columns > 2 ? std::optional<std::size_t>(2) : std::nullopt};
+}
+
+/// A comment may be boilerplate that names more columns than there are, or leaves out the weight.
+void fit_names_to_columns(preamble& head, std::size_t columns) {
+  if (!head.header_is_comment || head.names.size() == columns) return;
+  if (head.names.size() == 2 && columns == 3) head.names.emplace_back("weight");
+  if (head.names.size() > columns && head.marks.separator == ' ') head.names.resize(columns);
+}
+
+edge_columns choose_columns(const preamble& head, const text_line& first, name_list picks) {
+  const std::size_t columns = first.words().size();
+  const text_line header = head.header.split();
+  const bool too_few = !head.names.empty() && head.names.size() < columns;
+  if (too_few && (picks.empty() || has_picked_names(head.names, picks))) {
+    header.refuse(excerpt(header.text()), " names ", head.names.size(), " columns, but line ",
+                  first.line_number(), " has ", columns,
+                  ", of which the first may be row numbers; ",
+                  "name them all, or pick them by number with --columns");
+  }
+  if (!picks.empty()) {
+    return picked_columns(head.names, picks, std::max(columns, head.names.size()));
+  }
+  if (head.names.empty()) return usual_columns(first, head.facts);
+  if (const std::optional<edge_columns> named = named_columns(head.names, first)) return *named;
+  header.refuse("the columns are ", excerpt(header.text()), ", which leaves it unclear which are ",
+                "the source, the target and any weight; ", pick_columns);
+}
+
+std::string describe(const preamble& head, const edge_columns& chosen) {
+  const auto title = [&](std::size_t at) {
+    const bool named =
+        at < head.names.size() && head.header.text.find(head.names[at]) != std::string::npos;
+    return named && !head.names[at].empty() ? excerpt(head.names[at])
+                                            : core::concat("column ", at + 1);
+  };
+  return core::concat("from ", title(chosen.source), " to ", title(chosen.target),
+                      chosen.weight ? ", weighted by " + title(*chosen.weight) : ", unweighted");
+}
+
+}  // namespace
+
+edge_format find_edge_format(preamble& head, name_list picks) {
+  const text_line first = head.first_edge.split(head.marks);
+  fit_names_to_columns(head, first.words().size());
+  const edge_columns chosen = choose_columns(head, first, picks);
+
+  std::vector<field> fields(std::max(first.words().size(), head.names.size()), field::unused);
+  const std::optional<std::size_t> direction = direction_column(head.names);
+  if (direction) fields[*direction] = field::direction;
+  fields[chosen.source] = field::row;
+  fields[chosen.target] = field::column;
+  if (chosen.weight) fields[*chosen.weight] = field::value;
+  const bool undirected = direction && first.says_undirected(*direction);
+  if (direction && (undirected || (*direction < first.words().size() &&
+                                   matches(first.words()[*direction], "directed")))) {
+    head.facts.declare_direction(undirected, first);
+  }
+
+  const bool all_used = fields.size() == (chosen.weight ? 3U : 2U);
+  punctuation marks = head.marks;
+  marks.decimal_commas = marks.separator != ' ';
+  // Where no cell holds text, spaces may stand in for tabs, and a comment may follow an edge.
+  if (all_used && marks.separator == '\t') marks.separator = ' ';
+  if (all_used) marks.comments = "#%";
+
+  const index_format node{"node", 0, sparse_matrix::max_size - 1};
+  const std::string meaning = !all_used       ? core::concat(fields.size(), " columns")
+                              : chosen.weight ? "a source, a target and a weight"
+                                              : "a source and a target";
+  const bool by_header = !head.names.empty() && !head.header_is_comment;
+  edge_format format{
+      {.indices = {node, node},
+       .type = chosen.weight ? dtype::f64 : dtype::boolean,
+       .fields = std::move(fields),
+       .marks = marks,
+       .meaning = core::concat(meaning, ", as on line ",
+                               by_header ? head.header.number : first.line_number(), ","),
+       .undirected = undirected},
+      describe(head, chosen)};
+  for (const kept_line& each : head.comments_below_header) {
+    check_is_comment(each.split(marks), format.entries);
+  }
+  return format;
+}
+
+}  // namespace mezzo::io

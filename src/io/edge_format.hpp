@@ -1,0 +1,21 @@
+// Decides what each column of an edge list holds.
+#pragma once
+
+#include <string>
+
+#include "io/preamble.hpp"
+#include "io/text_entries.hpp"
+
+namespace mezzo::io {
+
+struct edge_format {
+  entry_format entries;
+  /// For a report: "from 'src' to 'dst', unweighted".
+  std::string phrase;
+};
+
+/// Obeys the caller's picks, or else the header, or else the usual order; and throws if that would
+/// take a guess. A column that gives the edges' direction adds to the preamble's facts.
+edge_format find_edge_format(preamble& head, name_list picks);
+
+}  // namespace mezzo::io

@@ -1,0 +1,24 @@
+// Completes a symmetric matrix of which a file lists each pair once, in either triangle.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include <mezzo/io.hpp>
+
+namespace mezzo::io {
+
+/// Takes the positions of the entries at one place above the diagonal, and of those at its image.
+using pair_function =
+    std::function<void(std::span<const std::int64_t>, std::span<const std::int64_t>)>;
+
+/// Calls `take` for each pair of places that both have entries.
+void for_each_pair_listed_twice(const coo_matrix& matrix, const pair_function& take);
+
+/// Appends the image of each entry that is off the diagonal and not `skipped`, which may be empty.
+/// The values must be bool, or have parts of 64 bits.
+void add_mirror_images(coo_matrix& matrix, const std::vector<bool>& skipped = {});
+
+}  // namespace mezzo::io
