@@ -250,7 +250,11 @@ std::string plot(std::string_view title, std::span<const inspection> tensors,
   const double bottom = bars_top + (bar_pitch * static_cast<double>(formats));
   canvas out;
   out.text(margin, 32, title, ink, "start", 17);
-  out.text(margin, 56, advice.sentence, ink, "start", 13);
+  const std::string_view words = advice.sentence;
+  const std::size_t stop = words.find(". ");
+  const bool two_lines = stop != std::string_view::npos;
+  out.text(margin, 52, two_lines ? words.substr(0, stop + 1) : words, ink, "start", 13);
+  if (two_lines) out.text(margin, 68, words.substr(stop + 2));
   if (!counts.empty()) {
     const double from = x(counts.begin()->first);
     const double width = x(counts.rbegin()->first + 1) - from;

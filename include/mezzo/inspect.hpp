@@ -69,6 +69,8 @@ struct sparse_structure {
   dims tile_shape;
 };
 
+/// The type to store for products. Unless that type is exact, a solve can multiply its error by the
+/// condition number, and needs the original values or iterative refinement against them.
 struct recommendation {
   /// Absent if the data should stay as it is.
   std::optional<mezzo::dtype> dtype = std::nullopt;

@@ -17,6 +17,11 @@ namespace {
 /// A few values near zero vanish from any large array of weights, and do no harm.
 constexpr std::int64_t values_for_each_underflow = 1000;
 
+/// In f16, bcsstk17 has an error of 2e-4, and the solution of a system with it is 130% off.
+constexpr std::string_view for_products_only =
+    " This advice is for products: a solve can multiply the error by the condition number, so it "
+    "needs the original values, or iterative refinement against them.";
+
 struct candidate {
   dtype part;
   bool scaled;
@@ -75,10 +80,16 @@ outcome assess(std::span<const inspection> tensors, candidate choice) {
   return total;
 }
 
+/// They may be ids or counts, which a small error would turn into others.
+bool has_integers(std::span<const inspection> tensors) {
+  return std::ranges::any_of(tensors, [](const inspection& t) { return is_integer(t.dtype); });
+}
+
 std::optional<outcome> choose(std::span<const inspection> tensors) {
   for (const candidate each : exact_order) {
     if (const outcome found = assess(tensors, each); found.exact) return found;
   }
+  if (has_integers(tensors)) return std::nullopt;
   for (const candidate each : tensors[0].sparse ? sparse_order : dense_order) {
     if (const outcome found = assess(tensors, each); found.healthy) return found;
   }
@@ -129,7 +140,11 @@ recommendation recommend(std::span<const inspection> tensors) {
   }
   if (values == 0) return {.sentence = "Keep it as it is: there are no values to narrow."};
   const std::optional<outcome> chosen = choose(tensors);
-  if (!chosen) return keep(tensors, "no narrow format holds its range, even with scales");
+  if (!chosen) {
+    return keep(tensors, has_integers(tensors)
+                             ? "every narrow format would change some values"
+                             : "no narrow format holds its range, even with scales");
+  }
   const auto gains = [&](const inspection& tensor) {
     // Products take no integers, so for those it is enough not to grow.
     const std::int64_t saved = size_of(part_type(tensor.dtype)) - size_of(part_type(chosen->type));
@@ -141,7 +156,7 @@ recommendation recommend(std::span<const inspection> tensors) {
   if (tensors.size() > 1 && percent >= 100)
     return keep(tensors, "no one type that suits them all would save room");
 
-  std::string effect = "it holds every value exactly";
+  std::string effect = "it holds every value exactly, for products and solves alike";
   if (!chosen->exact) {
     effect = core::concat(
         "nothing overflows, ",
@@ -150,10 +165,10 @@ recommendation recommend(std::span<const inspection> tensors) {
             : analysis::counted(chosen->underflows, "tiny value vanishes", "tiny values vanish"),
         " and the error is ", error_of(*chosen, tensors));
   }
-  return {
-      chosen->type, chosen->scaled,
-      core::concat("Use ", form_of(*chosen, tensors), ": ", effect, ", in ",
-                   percent == 100 ? "as many bytes." : core::concat(percent, "% of the bytes."))};
+  return {chosen->type, chosen->scaled,
+          core::concat("Use ", form_of(*chosen, tensors), ": ", effect, ", in ",
+                       percent == 100 ? "as many bytes." : core::concat(percent, "% of the bytes."),
+                       chosen->exact ? "" : for_products_only)};
 }
 
 }  // namespace mezzo

@@ -106,7 +106,7 @@ def test_the_plot_of_an_extreme_is_sound(mezzo, x):
     else:
         np.savez("x.npz", x=x)
     sentence = mezzo("inspect", "x.npz", "--plot", "x.svg").stdout.splitlines()[-1]
-    assert sentence in texts_in("x.svg")
+    assert sentence in " ".join(texts_in("x.svg"))
     for box in ElementTree.parse(Path("x.svg")).iter(f"{SVG}rect"):
         assert all(0 <= float(box.get(key, 0)) < 2000 for key in ("x", "y", "width", "height"))
 

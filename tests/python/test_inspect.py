@@ -140,6 +140,18 @@ def test_the_recommendation(x, dtype, scaled, words):
     assert str(report).splitlines()[-1] == advice.sentence
 
 
+@pytest.mark.parametrize("x", [WEIGHTS, scipy.sparse.diags_array([1.1e9, 1e-12])])
+def test_inexact_advice_is_for_products_and_says_what_a_solve_needs(x):
+    sentence = mezzo.inspect(x).recommendation.sentence
+    assert "for products: a solve" in sentence
+    assert "needs the original values, or iterative refinement" in sentence
+
+
+def test_integers_that_would_change_are_kept():
+    assert mezzo.inspect(np.arange(5000, 5004)).recommendation.dtype is None
+    assert mezzo.inspect(np.arange(2000, 2004)).recommendation.dtype == "f16"
+
+
 def test_integers_are_neither_grown_nor_called_exact_when_they_are_not():
     assert mezzo.inspect(np.arange(100, dtype=np.int8)).recommendation.dtype is None
     assert "exactly" not in mezzo.inspect(np.array([2**60 + 1])).recommendation.sentence

@@ -64,6 +64,12 @@ class Structure:
 
 @dataclass(frozen=True)
 class Recommendation:
+    """The type to store for products.
+
+    Unless that type is exact, a solve can multiply its error by the condition number, and needs the
+    original values or iterative refinement against them.
+    """
+
     dtype: DtypeName | None
     """None if the data should stay as it is."""
     scaled: bool
