@@ -8,10 +8,14 @@ endif()
 
 add_library(mezzo_command_parts OBJECT
   input.cpp
+  losses.cpp
   narrowing.cpp
   operand.cpp
+  overwrite.cpp
+  product_checks.cpp
   product_report.cpp
   product_request.cpp
+  quantised.cpp
   terminal.cpp)
 target_include_directories(mezzo_command_parts PUBLIC .)
 target_link_libraries(mezzo_command_parts PUBLIC
@@ -28,7 +32,16 @@ function(mezzo_add_command target name)
   install(TARGETS ${target})
 endfunction()
 
-mezzo_add_command(mezzo_command mezzo convert.cpp info.cpp inspect.cpp main.cpp matmul.cpp plot.cpp)
+mezzo_add_command(mezzo_command mezzo
+  conversion.cpp
+  convert.cpp
+  convert_sparse.cpp
+  convert_tensors.cpp
+  info.cpp
+  inspect.cpp
+  main.cpp
+  matmul.cpp
+  plot.cpp)
 if(TARGET mezzo_mpi)
   mezzo_add_command(mezzo_mpi_command mezzo-mpi mpi/main.cpp mpi/matmul.cpp mpi/output.cpp)
   target_link_libraries(mezzo_mpi_command PRIVATE mezzo::mpi)

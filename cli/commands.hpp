@@ -3,11 +3,17 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace mezzo::cli {
 
 inline constexpr const char* product_types =
     "f16, bf16, f32, f64, f8e4m3fn, f8e5m2, cf16, cbf16, cf32 or cf64";
+
+/// What a file may not say about itself.
+struct read_arguments {
+  std::optional<std::string> raw_dtype;
+};
 
 struct matmul_arguments {
   std::string a;
@@ -15,13 +21,15 @@ struct matmul_arguments {
   std::optional<std::string> output;
   std::optional<std::string> dtype;
   std::optional<std::string> out_dtype;
-  std::optional<std::string> raw_dtype;
+  read_arguments reading;
   std::string device = "cpu";
   std::string scaling = "auto";
   std::string reduce = "sum";
   bool reproducible = false;
   bool transpose_a = false;
   bool adjoint_a = false;
+  bool allow_underflow = false;
+  bool force = false;
   bool json = false;
 };
 
@@ -29,17 +37,22 @@ struct convert_arguments {
   std::string input;
   std::string output;
   std::optional<std::string> dtype;
-  std::optional<std::string> raw_dtype;
+  read_arguments reading;
   std::optional<std::string> seed;
+  std::vector<std::string> skip;
   std::string rounding = "nearest_even";
   std::string scaling = "auto";
   bool saturate = false;
+  bool round_integers = false;
+  bool allow_underflow = false;
+  bool force = false;
 };
 
 struct inspect_arguments {
   std::string input;
   std::optional<std::string> plot;
-  std::optional<std::string> raw_dtype;
+  read_arguments reading;
+  bool force = false;
   bool json = false;
 };
 

@@ -15,6 +15,10 @@ std::optional<dtype> parse_type_option(std::string_view option,
   return blaming(option, [&] { return parse_dtype(*text); });
 }
 
+read_options parse_read_options(const read_arguments& given) {
+  return {.raw_dtype = parse_type_option("--raw-dtype", given.raw_dtype)};
+}
+
 input_name split_input(const std::string& argument) {
   std::error_code unknown;
   if (std::filesystem::exists(argument, unknown)) return {argument, std::nullopt};
@@ -39,6 +43,15 @@ file_content read_input(const std::string& argument, read_options options) {
                    each * static_cast<double>(triples->values.size()));
   }
   return content;
+}
+
+std::vector<tensor_info> tensors_beside(const std::string& argument) {
+  const input_name source = split_input(argument);
+  std::error_code unknown;
+  if (!source.tensor || !std::filesystem::is_regular_file(source.path, unknown)) return {};
+  const file_content content = read(source.path);
+  const auto* set = std::get_if<tensor_set>(&content);
+  return set != nullptr ? set->tensors : std::vector<tensor_info>();
 }
 
 void require_one_tensor(const std::string& argument, const tensor_set& set) {

@@ -4,13 +4,18 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <mezzo/io.hpp>
+
+#include "commands.hpp"
 
 namespace mezzo::cli {
 
 std::optional<dtype> parse_type_option(std::string_view option,
                                        const std::optional<std::string>& text);
+
+read_options parse_read_options(const read_arguments& given);
 
 struct input_name {
   std::string path;
@@ -22,6 +27,10 @@ input_name split_input(const std::string& argument);
 
 /// It fills in the options' name and progress.
 file_content read_input(const std::string& argument, read_options options);
+
+/// All the tensors in the file that FILE:NAME picks from. There are none if the argument has no
+/// NAME, or the file is a pipe or holds a sparse matrix.
+std::vector<tensor_info> tensors_beside(const std::string& argument);
 
 /// Throws, showing how to pick one, unless the set has just one tensor.
 void require_one_tensor(const std::string& argument, const tensor_set& set);

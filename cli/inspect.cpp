@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -16,7 +17,9 @@
 #include "commands.hpp"
 #include "input.hpp"
 #include "json.hpp"
+#include "overwrite.hpp"
 #include "plot.hpp"
+#include "quantised.hpp"
 #include "refuse.hpp"
 #include "terminal.hpp"
 
@@ -27,6 +30,8 @@ struct findings {
   std::vector<named_inspection> tensors;
   std::vector<tensor_info> skipped;
   std::map<std::string, std::string> metadata;
+  /// The names of quantised weights and their scales.
+  std::set<std::string> paired = {};
 
   [[nodiscard]] bool is_model() const { return tensors.size() != 1 || !skipped.empty(); }
 
@@ -34,7 +39,8 @@ struct findings {
   [[nodiscard]] std::vector<inspection> narrowable() const {
     std::vector<inspection> reports;
     for (const named_inspection& each : tensors) {
-      if (!is_model() || is_float(each.report.dtype)) reports.push_back(each.report);
+      if (paired.contains(each.name) || (is_model() && !is_float(each.report.dtype))) continue;
+      reports.push_back(each.report);
     }
     return reports;
   }
@@ -45,7 +51,8 @@ double elements_in(const tensor_info& info) {
                          [](double count, auto size) { return count * static_cast<double>(size); });
 }
 
-findings inspect_set(const tensor_set& set, progress_bar& bar) {
+findings inspect_set(const tensor_set& set, bool picked, progress_bar& bar) {
+  const std::vector<tensor_role> roles = roles_of(set.tensors);
   findings found{.tensors = {}, .skipped = {}, .metadata = set.metadata};
   double total = 1;
   for (const tensor_info& info : set.tensors) total += elements_in(info);
@@ -60,6 +67,12 @@ findings inspect_set(const tensor_set& set, progress_bar& bar) {
     inspection report = inspect(set.load(i).view(),
                                 [&](double share) { bar.show((done + (share * own)) / total); });
     report.shape = info.shape;
+    if (!picked && roles[i].is_paired()) {
+      found.paired.insert(info.name);
+      report.recommendation = {
+          .sentence = fmt::format("Keep {}: it is a quantised weight, or a scale of one.",
+                                  name(info.dtype))};
+    }
     found.tensors.push_back({info.name, std::move(report)});
     done += own;
   }
@@ -67,14 +80,13 @@ findings inspect_set(const tensor_set& set, progress_bar& bar) {
 }
 
 findings inspect_file(const inspect_arguments& arguments) {
-  const file_content content = read_input(
-      arguments.input, {.raw_dtype = parse_type_option("--raw-dtype", arguments.raw_dtype)});
+  const file_content content = read_input(arguments.input, parse_read_options(arguments.reading));
   progress_bar bar("inspecting");
   if (const auto* set = std::get_if<tensor_set>(&content)) {
     if (std::ranges::any_of(set->tensors, &tensor_info::extended)) {
       warn(extended_warning(arguments.input));
     }
-    return inspect_set(*set, bar);
+    return inspect_set(*set, split_input(arguments.input).tensor.has_value(), bar);
   }
   const inspection report = blaming(arguments.input, [&] {
     const auto* triples = std::get_if<coo_matrix>(&content);
@@ -167,6 +179,10 @@ void print_as_text(const std::string& file, findings found, const recommendation
 void run_inspect(const inspect_arguments& arguments) {
   if (arguments.plot && std::filesystem::path(*arguments.plot).extension() != ".svg") {
     refuse("--plot is {} but must end in .svg", *arguments.plot);
+  }
+  if (arguments.plot) {
+    overwrite_guard(arguments.input, *arguments.plot, arguments.force)
+        .refuse_to("replace it with the plot");
   }
   findings found = inspect_file(arguments);
   const std::vector<inspection> narrowable = found.narrowable();

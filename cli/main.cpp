@@ -24,10 +24,16 @@ CLI::App& add_convert(CLI::App& app, convert_arguments& conversion) {
       .add_option("OUT", conversion.output,
                   "A .safetensors, .npy, .npz, .mtx or .edges file; add .gz to compress it")
       ->required();
-  CLI::Option* dtype =
-      convert
-          .add_option("--dtype", conversion.dtype, "Round to this type; a model keeps its integers")
-          ->type_name("T");
+  CLI::Option* dtype = convert
+                           .add_option("--dtype", conversion.dtype,
+                                       "Round to this type; a model keeps its integers and scales")
+                           ->type_name("T");
+  convert
+      .add_option("--skip", conversion.skip,
+                  "Keep the type of the tensors or modules that match, such as '*norm*'")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false)
+      ->needs(dtype);
   convert
       .add_option("--rounding", conversion.rounding,
                   "nearest_even (the default), nearest_away, toward_zero, up, down or stochastic")
@@ -41,7 +47,13 @@ CLI::App& add_convert(CLI::App& app, convert_arguments& conversion) {
       convert.add_flag("--saturate", conversion.saturate, "Clamp values that are too large")
           ->needs(dtype);
   add_scaling(convert, conversion.scaling)->needs(dtype)->excludes(saturate);
-  add_raw_dtype(convert, conversion.raw_dtype);
+  add_allow_underflow(convert, conversion.allow_underflow)->needs(dtype);
+  convert
+      .add_flag("--round-integers", conversion.round_integers,
+                "Let an array or a sparse matrix of integers change")
+      ->needs(dtype);
+  add_reading(convert, conversion.reading);
+  add_force(convert, conversion.force);
   return convert;
 }
 
@@ -50,7 +62,8 @@ CLI::App& add_inspect(CLI::App& app, inspect_arguments& inspection) {
   inspect.add_option("FILE", inspection.input, file_help)->required();
   inspect.add_option("--plot", inspection.plot, "Draw the magnitudes and the sparsity pattern")
       ->type_name("FILE.svg");
-  add_raw_dtype(inspect, inspection.raw_dtype);
+  add_reading(inspect, inspection.reading);
+  add_force(inspect, inspection.force);
   inspect.add_flag("--json", inspection.json, json_help);
   return inspect;
 }

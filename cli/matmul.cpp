@@ -1,12 +1,14 @@
 // mezzo matmul
 #include <chrono>
 #include <functional>
+#include <utility>
 
 #include <mezzo/mezzo.hpp>
 
 #include "commands.hpp"
-#include "narrowing.hpp"
+#include "losses.hpp"
 #include "operand.hpp"
+#include "product_checks.hpp"
 #include "product_report.hpp"
 #include "product_request.hpp"
 #include "terminal.hpp"
@@ -31,11 +33,11 @@ array multiply(const operand& a, const operand& b, const matmul_options& options
 void run_matmul(const matmul_arguments& arguments) {
   const product_request request(arguments);
   operand a(request.first_operand(), request);
-  operand b({arguments.b}, request);
+  operand b(request.second_operand(), request);
   request.check_shapes(a.facts(), b.facts());
   product_outcome outcome;
   for (operand* each : {&a, &b}) {
-    const double taken = seconds_taken([&] { each->store(request, each == &b); });
+    const double taken = seconds_taken([&] { each->store(request); });
     if (each->facts().sparse) outcome.planning_seconds = taken;
   }
   outcome.type = request.checked_result_type(a.facts(), b.facts());
@@ -59,10 +61,16 @@ void run_matmul(const matmul_arguments& arguments) {
     result = array(dtype::f32, {0});
   }
   outcome.seconds = seconds_taken(run);
-  if (!where.is_host()) result = to(result, device{});
+  result = on_host(std::move(result));
+  const tally found = tally_of(result);
+  check_result(request, a.facts(), b.facts(), outcome.type, found, [&](dtype wider) {
+    matmul_options again = request.options;
+    again.dtype = wider;
+    return tally_of(on_host(multiply(a, b, again)));
+  });
   if (arguments.output) write(*arguments.output, result, progress_bar("writing").reporter());
   outcome.shape = result.shape();
-  outcome.not_finite = count_not_finite(result);
+  outcome.not_finite = found.not_finite;
   print_report(request, a.facts(), b.facts(), outcome);
 }
 

@@ -42,19 +42,6 @@ type_range range_of(dtype type, rounding mode) {
   });
 }
 
-std::string index_words(const dims& shape, std::int64_t position, const dims& origin) {
-  if (shape.size() <= 2) {
-    const std::int64_t columns = shape.size() == 2 ? shape[1] : 1;
-    return fmt::format("row {}, column {}", origin[0] + (position / columns),
-                       origin[1] + (position % columns));
-  }
-  std::vector<std::int64_t> index(shape.size());
-  for (int axis = shape.size(); axis-- > 0; position /= shape[axis]) {
-    index[axis] = position % shape[axis];
-  }
-  return fmt::format("index ({})", fmt::join(index, ", "));
-}
-
 /// Compares each number with what it became.
 class auditor {
  public:
@@ -93,13 +80,12 @@ class auditor {
     } else if (is_integer(how_.type)
                    ? refused_
                    : is_nan || !std::isfinite(after) || std::abs(before) >= range_.beyond) {
-      refuse(
-          "the value {} at {} (counted from 0) is {} {}; {}", before,
-          how_.locate ? how_.locate(position) : index_words(from_.shape(), position, how_.origin),
-          is_nan                  ? "not a value of"
-          : is_integer(how_.type) ? "outside the range of"
-                                  : "too large for",
-          name(how_.type), how_.remedy);
+      refuse("the value {} at {} (counted from 0) is {} {}; {}", before,
+             how_.place_of(position, from_.shape()),
+             is_nan                  ? "not a value of"
+             : is_integer(how_.type) ? "outside the range of"
+                                     : "too large for",
+             name(how_.type), how_.remedy);
     } else {
       result_.zeroed += static_cast<int>(after == 0);
     }
@@ -113,6 +99,20 @@ class auditor {
 };
 
 }  // namespace
+
+std::string narrowing::place_of(std::int64_t position, const dims& shape) const {
+  if (locate) return locate(position);
+  if (shape.size() <= 2) {
+    const std::int64_t columns = shape.size() == 2 ? shape[1] : 1;
+    return fmt::format("row {}, column {}", origin[0] + (position / columns),
+                       origin[1] + (position % columns));
+  }
+  std::vector<std::int64_t> index(shape.size());
+  for (int axis = shape.size(); axis-- > 0; position /= shape[axis]) {
+    index[axis] = position % shape[axis];
+  }
+  return fmt::format("index ({})", fmt::join(index, ", "));
+}
 
 narrowed narrow(const const_view& from, const narrowing& how) {
   if (is_complex(from.dtype()) && !is_complex(how.type)) {
@@ -140,14 +140,12 @@ narrowed narrow(const const_view& from, const narrowing& how) {
   return result;
 }
 
-std::int64_t count_not_finite(const const_view& values) {
-  std::int64_t count = 0;
-  detail::for_each_batch<std::complex<double>>(values, [&](auto batch, std::int64_t) {
-    for (const std::complex<double> each : batch) {
-      count += static_cast<int>(!std::isfinite(each.real()) || !std::isfinite(each.imag()));
-    }
-  });
-  return count;
+void refuse_vanished(std::string_view source, std::string_view part, dtype type,
+                     std::string_view advice) {
+  refuse(
+      "{}: all of its values{} would become zero, being too small for {}; {}choose a --dtype with "
+      "more range, or add --allow-underflow",
+      source, part, name(type), advice);
 }
 
 }  // namespace mezzo::cli

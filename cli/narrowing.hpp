@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include <mezzo/array.hpp>
 #include <mezzo/dtype.hpp>
@@ -20,6 +21,8 @@ struct narrowing {
   std::function<std::string(std::int64_t)> locate = nullptr;
   /// The row and column of its first element, if it is a part of a larger matrix.
   dims origin = {0, 0};
+
+  [[nodiscard]] std::string place_of(std::int64_t position, const dims& shape) const;
 };
 
 /// Each part of a complex number counts.
@@ -32,6 +35,9 @@ struct narrowed {
 /// Without saturation, throws mezzo::error at the first value that the type cannot hold.
 narrowed narrow(const const_view& from, const narrowing& how);
 
-std::int64_t count_not_finite(const const_view& values);
+/// Refuses the loss of all the values of `source`, or of a `part` such as " in row 3". `advice`
+/// comes before the remedies that always apply.
+[[noreturn]] void refuse_vanished(std::string_view source, std::string_view part, dtype type,
+                                  std::string_view advice);
 
 }  // namespace mezzo::cli

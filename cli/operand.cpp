@@ -3,16 +3,18 @@
 #include <tuple>
 #include <utility>
 
-#include <mezzo/transfer.hpp>
-
 #include "input.hpp"
 #include "narrowing.hpp"
+#include "product_checks.hpp"
+#include "quantised.hpp"
 #include "refuse.hpp"
 
 namespace mezzo::cli {
 
 file_content read_operand(operand_facts& facts, const product_request& request, file_share share) {
-  file_content found = read_input(facts.file, {.raw_dtype = request.raw, .share = share});
+  read_options options = request.reading;
+  options.share = share;
+  file_content found = read_input(facts.file, options);
   const auto* set = std::get_if<tensor_set>(&found);
   facts.sparse = set == nullptr;
   if (facts.sparse) {
@@ -23,6 +25,8 @@ file_content read_operand(operand_facts& facts, const product_request& request, 
   require_one_tensor(facts.file, *set);
   const tensor_info& info = set->tensors[0];
   if (!info.fault.empty()) set->load(0);  // It throws, and says why.
+  // A product in i8 is one of codes, whose caller scales the result.
+  if (request.storage.dtype != dtype::i8) require_unscaled(facts.file, info);
   if (info.shape.size() > dims::max_rank) {
     refuse("{}: it has {} axes, but a product takes at most {}", facts.file, info.shape.size(),
            dims::max_rank);
@@ -53,6 +57,7 @@ shared_array store_dense(shared_array values, const dims& origin, const product_
                            .origin = origin});
   });
   facts.zeroed = result.zeroed;
+  facts.values = tally_of(result.values);
   facts.bytes = result.values.nbytes();
   const device where = request.storage.device.value_or(device{});
   return where.is_host() ? std::move(result.values) : to(result.values, where);
@@ -61,32 +66,41 @@ shared_array store_dense(shared_array values, const dims& origin, const product_
 operand::operand(operand_facts named, const product_request& request)
     : facts_(std::move(named)), found_(read_operand(facts_, request)) {}
 
-void operand::store(const product_request& request, bool on_right) {
+void operand::store(const product_request& request) {
   file_content found = std::exchange(found_, {});
   if (!facts_.sparse) {
     shared_array values = std::get<tensor_set>(found).load(0);
     found = {};  // Then nothing else shares the array.
     stored_ = store_dense(std::move(values), {0, 0}, request, facts_);
-    return;
+    return check_dense_survives(request, facts_);
   }
-  const device where = request.storage.device.value_or(device{});
   // Scales depend on the orientation, and the file's own gives the bits that the library gives.
-  const sparse_matrix built = blaming(facts_.file, [&] {
-    if (const auto* triples = std::get_if<coo_matrix>(&found)) {
-      return sparse_matrix(*triples, request.storage);
-    }
-    const sparse_matrix& saved = std::get<sparse_matrix>(found);
-    if (request.keeps_scales(saved.dtype())) return to(saved, where);
-    sparse_options again = request.storage;
-    again.dtype = again.dtype.value_or(saved.dtype());
-    return sparse_matrix(to_csr(saved), again);
-  });
-  found = {};
+  const sparse_matrix built = plan(std::move(found), request);
   stored_ = oriented(built, facts_);
   // An empty product plans the orientation that the real one will read, outside its time.
-  const sparse_matrix read = on_right ? transposed(sparse()) : sparse();
-  std::ignore = matmul(read, array(read.dtype(), {read.columns(), 0}, where));
+  const sparse_matrix read = facts_.on_right ? transposed(sparse()) : sparse();
+  std::ignore = matmul(read, array(read.dtype(), {read.columns(), 0}, built.device()));
   facts_.set_stored(built);
+}
+
+sparse_matrix operand::plan(file_content found, const product_request& request) {
+  sparse_options options = request.storage;
+  if (const auto* saved = std::get_if<sparse_matrix>(&found)) {
+    if (request.keeps_scales(saved->dtype())) {
+      facts_.values = tally_of(to_csr(*saved).values);
+      return blaming(facts_.file, [&] { return to(*saved, options.device.value_or(device{})); });
+    }
+    options.dtype = options.dtype.value_or(saved->dtype());
+    found = to_coo(to_csr(*saved));
+  }
+  const coo_matrix& triples = std::get<coo_matrix>(found);
+  facts_.values = tally_of(triples.values);
+  const sparse_matrix built = blaming(facts_.file, [&] { return sparse_matrix(triples, options); });
+  facts_.set_stored(built);
+  if (may_have_lost_lines(request, facts_)) {
+    check_lines_survive(facts_, mark_lines(triples, facts_.type));
+  }
+  return built;
 }
 
 }  // namespace mezzo::cli

@@ -1,10 +1,12 @@
 // One side of a product: a file, and then its contents in the type that is asked for.
 #pragma once
 
+#include <utility>
 #include <variant>
 
 #include <mezzo/io.hpp>
 #include <mezzo/sparse.hpp>
+#include <mezzo/transfer.hpp>
 
 #include "product_request.hpp"
 
@@ -15,9 +17,13 @@ file_content read_operand(operand_facts& facts, const product_request& request,
                           file_share share = {});
 
 /// A dense operand, or the part of it whose first element is at `origin`, in the type to store and
-/// on the device. It notes the type, the bytes and the values that became zero.
+/// on the device. It notes the facts of that part.
 shared_array store_dense(shared_array values, const dims& origin, const product_request& request,
                          operand_facts& facts);
+
+inline array on_host(array values) {
+  return values.device().is_host() ? std::move(values) : to(values, device{});
+}
 
 /// A stored array or matrix as it enters the product.
 template <class Operand>
@@ -32,7 +38,7 @@ class operand {
 
   /// Narrows a dense array, or plans a sparse matrix for its side of the product, on the device.
   /// `sparse` and `dense` come after this.
-  void store(const product_request& request, bool on_right);
+  void store(const product_request& request);
 
   [[nodiscard]] const operand_facts& facts() const { return facts_; }
   [[nodiscard]] const sparse_matrix& sparse() const { return std::get<sparse_matrix>(stored_); }
@@ -41,6 +47,8 @@ class operand {
   }
 
  private:
+  sparse_matrix plan(file_content found, const product_request& request);
+
   operand_facts facts_;
   file_content found_;
   std::variant<std::monostate, shared_array, sparse_matrix> stored_;

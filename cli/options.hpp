@@ -14,9 +14,20 @@ inline constexpr const char* file_help =
     "A Matrix Market, .npy, .npz, safetensors or edge-list file; FILE:NAME picks a tensor";
 inline constexpr const char* json_help = "Print the report as JSON";
 
-inline void add_raw_dtype(CLI::App& command, std::optional<std::string>& type) {
-  command.add_option("--raw-dtype", type, "The type of a NumPy file's raw items, such as bf16")
+inline void add_reading(CLI::App& command, read_arguments& reading) {
+  command
+      .add_option("--raw-dtype", reading.raw_dtype,
+                  "The type of a NumPy file's raw items, such as bf16")
       ->type_name("T");
+}
+
+inline void add_force(CLI::App& command, bool& force) {
+  command.add_flag("--force", force, "Replace an input even if that loses data");
+}
+
+inline CLI::Option* add_allow_underflow(CLI::App& command, bool& allow) {
+  return command.add_flag("--allow-underflow", allow,
+                          "Let a whole tensor vanish, or a sparse row lose its accuracy");
 }
 
 inline CLI::Option* add_scaling(CLI::App& command, std::string& scaling) {
@@ -36,17 +47,19 @@ inline CLI::App& add_matmul(CLI::App& app, matmul_arguments& product) {
       ->type_name("T");
   matmul.add_option("--out-dtype", product.out_dtype, "The result's type, if not that of A and B")
       ->type_name("T");
-  add_raw_dtype(matmul, product.raw_dtype);
+  add_reading(matmul, product.reading);
   matmul.add_flag("--transpose-a", product.transpose_a, "Multiply by the transpose of A");
   matmul.add_flag("--adjoint-a", product.adjoint_a, "Multiply by the conjugate transpose of A")
       ->excludes("--transpose-a");
   add_scaling(matmul, product.scaling);
+  add_allow_underflow(matmul, product.allow_underflow);
   matmul
       .add_option("--reduce", product.reduce, "How to combine a sparse row's terms (default sum)")
       ->check(CLI::IsMember({"sum", "mean", "max", "min"}));
   matmul.add_flag("--reproducible", product.reproducible,
                   "Give a sparse product the same bits on every processor");
   matmul.add_option("--device", product.device, "One that 'mezzo info' lists")->type_name("D");
+  add_force(matmul, product.force);
   matmul.add_flag("--json", product.json, json_help);
   return matmul;
 }

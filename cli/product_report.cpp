@@ -48,11 +48,11 @@ std::vector<std::string> find_warnings(const operand_facts& a, const operand_fac
                                    in->file, in->zeroed, name(in->type)));
   }
   if (result.not_finite > 0) {
-    warnings.push_back(fmt::format("the result is infinite or NaN in {} of its {} places{}",
+    const bool inherited = a.values.not_finite > 0 || b.values.not_finite > 0;
+    warnings.push_back(fmt::format("the result is infinite or NaN in {} of its {} places, since {}",
                                    result.not_finite, elements_in(result.shape),
-                                   part_type(result.type) == dtype::f64
-                                       ? ""
-                                       : "; if it overflowed, choose a wider --out-dtype"));
+                                   inherited ? "an operand has such values"
+                                             : fmt::format("it overflows {}", name(result.type))));
   }
   return warnings;
 }

@@ -8,6 +8,7 @@
 #include <mezzo/io.hpp>
 
 #include "input.hpp"
+#include "overwrite.hpp"
 #include "refuse.hpp"
 
 namespace mezzo::cli {
@@ -46,11 +47,14 @@ product_request::product_request(const matmul_arguments& given) : arguments(give
   storage.dtype = type_option("--dtype", given.dtype, dtype::i8);
   options.dtype = type_option("--out-dtype", given.out_dtype, dtype::i32);
   storage.device = blaming("--device", [&] { return parse_device(given.device); });
-  raw = parse_type_option("--raw-dtype", given.raw_dtype);
+  reading = parse_read_options(given.reading);
   storage.scaling = given.scaling == "auto" ? scaling::automatic : scaling::none;
   options.reproducible = given.reproducible;
   options.reduce = parse_aggregation(given.reduce);
   if (!given.output) return;
+  for (const std::string& input : {given.a, given.b}) {
+    overwrite_guard(input, *given.output, given.force).refuse_to("replace it with the product");
+  }
   const dtype expected = storage.dtype.value_or(dtype::f32);
   check_output(*given.output, options.dtype.value_or(result_type(expected, expected)));
 }

@@ -5,10 +5,12 @@
 #include <optional>
 #include <string>
 
+#include <mezzo/io.hpp>
 #include <mezzo/matmul_options.hpp>
 #include <mezzo/sparse_matrix.hpp>
 
 #include "commands.hpp"
+#include "losses.hpp"
 
 namespace mezzo::cli {
 
@@ -17,6 +19,7 @@ struct operand_facts {
   std::string file;
   bool transposed = false;  ///< In its last two axes.
   bool conjugated = false;
+  bool on_right = false;
   bool sparse = false;
   bool extended = false;
   dims shape = {};  ///< As it enters the product.
@@ -28,6 +31,7 @@ struct operand_facts {
   bool scaled = false;
   std::int64_t degraded = 0;
   std::int64_t zeroed = 0;  ///< Of a dense array.
+  tally values = {};        ///< A dense array's as stored, and a sparse matrix's as read.
 
   /// Takes the file's shape.
   void set_shape(const dims& in_file);
@@ -47,6 +51,9 @@ struct product_request {
   explicit product_request(const matmul_arguments& given);
 
   [[nodiscard]] operand_facts first_operand() const;
+  [[nodiscard]] operand_facts second_operand() const {
+    return {.file = arguments.b, .on_right = true};
+  }
   void check_shapes(const operand_facts& a, const operand_facts& b) const;
   [[nodiscard]] dtype checked_result_type(const operand_facts& a, const operand_facts& b) const;
 
@@ -56,7 +63,7 @@ struct product_request {
   }
 
   const matmul_arguments& arguments;
-  std::optional<dtype> raw;
+  read_options reading;
   sparse_options storage;
   matmul_options options;
 };

@@ -10,9 +10,10 @@
 
 #include <mezzo/mezzo.hpp>
 
-#include "narrowing.hpp"
+#include "losses.hpp"
 #include "operand.hpp"
 #include "output.hpp"
+#include "product_checks.hpp"
 #include "product_report.hpp"
 #include "refuse.hpp"
 #include "terminal.hpp"
@@ -31,7 +32,7 @@ std::string device_for(const std::string& given, int local_rank) {
 }
 
 distributed_sparse_matrix spread(file_content share, const product_request& request,
-                                 const distribution& how) {
+                                 const distribution& how, operand_facts& facts) {
   sparse_options options = request.storage;
   std::optional<std::array<array, 2>> scales;
   world::together([&] {
@@ -47,7 +48,9 @@ distributed_sparse_matrix spread(file_content share, const product_request& requ
   const std::int64_t entries = world::total(std::get<coo_matrix>(share).values.size());
   const auto row_cost = static_cast<int>(
       std::min<std::int64_t>((entries / std::max<std::int64_t>(shape[0], 1)) + 1, 1 << 30));
-  const coo_matrix block = distribute(MPI_COMM_WORLD, std::get<coo_matrix>(share), row_cost);
+  const coo_matrix block = blaming(facts.file, [&] {
+    return distribute(MPI_COMM_WORLD, std::get<coo_matrix>(share), row_cost);
+  });
   share = {};
 
   const index_range rows{world::total_before(block.shape[0]), block.shape[0]};
@@ -59,14 +62,25 @@ distributed_sparse_matrix spread(file_content share, const product_request& requ
     options.row_scales = sliced((*scales)[0], 0, rows);
     options.column_scales = sliced((*scales)[1], 0, columns);
   }
-  return {MPI_COMM_WORLD, block, options, {columns.count, how.scratch_bytes}};
+  const distributed_sparse_matrix stored = blaming(facts.file, [&] {
+    return distributed_sparse_matrix(MPI_COMM_WORLD, block, options,
+                                     {columns.count, how.scratch_bytes});
+  });
+  facts.set_stored(stored);
+  facts.values = world::total(world::together([&] { return tally_of(block.values); }));
+  if (may_have_lost_lines(request, facts)) {
+    line_marks marks = world::together([&] { return mark_lines(block, facts.type); });
+    world::unite(marks.columns);
+    world::together([&] { check_lines_survive(facts, marks, rows.first); });
+  }
+  return stored;
 }
 
 /// Dense × sparse is computed as the transpose of sparseᵀ × denseᵀ, so C is always split by rows.
 class job {
  public:
   explicit job(const product_request& request)
-      : request_(request), facts_{request.first_operand(), {request.arguments.b}} {
+      : request_(request), facts_{request.first_operand(), request.second_operand()} {
     for (const int side : {0, 1})
       files_[side] = read_operand(facts_[side], request, world::share());
     if (!facts_[0].sparse && !facts_[1].sparse) {
@@ -83,8 +97,14 @@ class job {
     outcome_.planning_seconds = MPI_Wtime() - start;
     facts_[sparse_].set_stored(a);
     const shared_array dense = world::together([&] { return load(a); });
-    const const_view b = oriented(dense.view(), facts_[1 - sparse_]);
-    const array c = multiply(a, dense_first() ? transposed(b) : b);
+    operand_facts& facts = facts_[1 - sparse_];
+    facts.zeroed = world::total(facts.zeroed);
+    facts.values = world::total(facts.values);
+    check_dense_survives(request_, facts);
+    const const_view given = oriented(dense.view(), facts);
+    const const_view b = dense_first() ? transposed(given) : given;
+    const array c = multiply(a, b);
+    check(a, b, c);
     if (request_.arguments.output) write_rows(*request_.arguments.output, c, dense_first());
     outcome_.shape = c.shape();
     outcome_.shape[0] = a.rows();
@@ -96,10 +116,9 @@ class job {
   [[nodiscard]] bool dense_first() const { return sparse_ == 1; }
 
   distributed_sparse_matrix plan(const distribution& how) {
-    const operand_facts& facts = facts_[sparse_];
-    const distributed_sparse_matrix stored = oriented(
-        blaming(facts.file, [&] { return spread(std::move(files_[sparse_]), request_, how); }),
-        facts);
+    operand_facts& facts = facts_[sparse_];
+    const distributed_sparse_matrix stored =
+        oriented(spread(std::move(files_[sparse_]), request_, how, facts), facts);
     const distributed_sparse_matrix a = dense_first() ? transposed(stored) : stored;
     // An empty product plans this orientation, outside the real one's time.
     std::ignore =
@@ -136,18 +155,22 @@ class job {
     world::together([&] { synchronize(a.device()); });
     outcome_.seconds = MPI_Wtime() - start;
     outcome_.exchange = {world::share().count, world::total(a.bytes_sent() - sent_before)};
-    world::together([&] {
-      if (!a.device().is_host()) c = to(c, device{});
-      outcome_.not_finite = count_not_finite(c);
+    return world::together([&] { return on_host(std::move(c)); });
+  }
+
+  void check(const distributed_sparse_matrix& a, const const_view& b, const array& c) {
+    const tally found = world::total(world::together([&] { return tally_of(c); }));
+    outcome_.not_finite = found.not_finite;
+    check_result(request_, facts_[0], facts_[1], outcome_.type, found, [&](dtype wider) {
+      matmul_options again = request_.options;
+      again.dtype = wider;
+      array wide = matmul(a, b, again);
+      return world::total(world::together([&] { return tally_of(on_host(std::move(wide))); }));
     });
-    return c;
   }
 
   void report() {
-    for (std::int64_t* each :
-         {&outcome_.not_finite, &facts_[0].bytes, &facts_[1].bytes, &facts_[1 - sparse_].zeroed}) {
-      *each = world::total(*each);
-    }
+    for (operand_facts& each : facts_) each.bytes = world::total(each.bytes);
     world::together([&] {
       if (world::share().index > 0) return;
       print_report(request_, facts_[0], facts_[1], outcome_);

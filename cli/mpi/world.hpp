@@ -3,10 +3,15 @@
 
 #include <mpi.h>
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include <mezzo/interop/mpi.hpp>
 #include <mezzo/io.hpp>
+
+#include "losses.hpp"
 
 namespace mezzo::cli::world {
 
@@ -25,6 +30,20 @@ auto together(const Step& step) {
 inline std::int64_t total(std::int64_t own) {
   MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
   return own;
+}
+
+inline tally total(tally own) {
+  MPI_Allreduce(MPI_IN_PLACE, &own.largest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return {total(own.not_finite), own.largest};
+}
+
+/// Gives each rank the bitwise or of all ranks' marks.
+inline void unite(std::span<std::uint8_t> marks) {
+  constexpr std::size_t piece = std::size_t{1} << 26;
+  for (std::size_t at = 0; at < marks.size(); at += piece) {
+    MPI_Allreduce(MPI_IN_PLACE, &marks[at], static_cast<int>(std::min(piece, marks.size() - at)),
+                  MPI_UINT8_T, MPI_BOR, MPI_COMM_WORLD);
+  }
 }
 
 inline std::int64_t total_before(std::int64_t own) {

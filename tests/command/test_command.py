@@ -77,9 +77,8 @@ def test_it_says_when_it_scaled(mezzo):
     assert "2x3 f16, scaled, 3 entries" in mezzo(*arguments).stdout
     assert_wrote(A @ X * 2.0**-40, np.float32)
     assert json.loads(mezzo(*arguments, "--json").stdout)["a"]["scaled"]
-    assert (
-        "5 of its rows and columns lose accuracy" in mezzo(*arguments, "--scaling", "none").stderr
-    )
+    unscaled = mezzo(*arguments, "--scaling", "none", "--allow-underflow")
+    assert "5 of its rows and columns lose accuracy" in unscaled.stderr
 
 
 def test_reproducible_bits_on_any_instruction_set(mezzo, tmp_path):
@@ -156,11 +155,11 @@ def test_a_dense_matrix_market_file_from_a_pipe(mezzo, tmp_path):
 
 @pytest.mark.parametrize(
     ("value", "warning"),
-    [(1e-9, "x.npy: 3 of its values became zero"), (3e4, "infinite or NaN in 2 of its 2")],
+    [(1e-9, "x.npy: 2 of its values became zero"), (4e4, "2 of its 2 places, since it overflows")],
 )
 def test_lost_values_are_reported(mezzo, value, warning):
-    np.save("x.npy", np.full(3, value))
-    done = mezzo("matmul", "a.mtx", "x.npy", "--dtype", "f16", "--json")
+    np.save("x.npy", [value, value, 1])
+    done = mezzo("matmul", "a.mtx", "x.npy", "--dtype", "f16", "--out-dtype", "f16", "--json")
     assert warning in done.stderr
     assert warning in json.loads(done.stdout)["warnings"][0]
 
@@ -226,7 +225,9 @@ def test_a_failed_write_leaves_the_old_file(mezzo, tmp_path):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
-    done = mezzo("matmul", "a.mtx", "x.npy", "-o", "x.npy", status=1, preexec_fn=limit_file_size)
+    done = mezzo(
+        "matmul", "a.mtx", "x.npy", "-o", "x.npy", "--force", status=1, preexec_fn=limit_file_size
+    )
     assert "x.npy: cannot write it: File too large" in done.stderr
     assert (np.load("x.npy") == X).all()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.mtx", "x.npy"]

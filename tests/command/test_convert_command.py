@@ -45,7 +45,7 @@ def test_a_model_keeps_its_names_metadata_and_integers(mezzo):
     }
     about = {"format": "pt", 'k"': "é\0"}
     safetensors.torch.save_file(model, "m.safetensors", about)
-    done = mezzo("convert", "m.safetensors", "m.safetensors", "--dtype", "bf16")
+    done = mezzo("convert", "m.safetensors", "m.safetensors", "--dtype", "bf16", "--force")
     assert (done.stdout, done.stderr) == ("m.safetensors: 6 tensors, 3 of them as bf16\n", "")
     wanted = {k: v.bfloat16() if v.is_floating_point() else v for k, v in model.items()}
     torch.testing.assert_close(safetensors.torch.load_file("m.safetensors"), wanted, rtol=0, atol=0)
@@ -96,7 +96,7 @@ def test_a_fresh_seed_is_shown_and_repeats_the_run(mezzo):
 )
 def test_overflow_is_an_error_unless_it_is_clamped(mezzo, options, fits, too_large, largest):
     arguments = ("convert", "x.npy", "y.mtx", "--dtype", *options.split())
-    np.save("x.npy", [[1, fits]])
+    np.save("x.npy", [[1.0, fits]])
     assert mezzo(*arguments).stderr == ""
     before = Path("y.mtx").read_bytes()
     np.save("x.npy", [[1, too_large]])
@@ -161,7 +161,7 @@ def test_duplicates_are_summed_before_they_are_rounded(mezzo):
         ("m.npz y.npy", "it holds 2 tensors; pick one, as in m.npz:cube"),
         ("m.npz y.npz --dtype f16", "m.npz:cube: the value 100000 at index (0, 1, 0)"),
         ("m.npz y.safetensors", "cannot hold cf64; convert it to cf32, or write .npz"),
-        ("m.npz:cube ./m.npz", "would lose the others"),
+        ("m.npz:cube ./m.npz", "lose the others"),
         ("m.npz:cube y.mtx", "not 3 axes"),
         ("m.npz:z y.edges", "holds a sparse matrix, not a dense array"),
         ("m.npz:z y.npy --dtype f32", "would lose its imaginary parts"),

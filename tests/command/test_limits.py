@@ -135,7 +135,7 @@ def test_a_full_disk_leaves_the_input_that_was_to_be_replaced(mezzo, name):
     np.save("x.npy", np.random.default_rng(0).normal(size=2000))
     mezzo("convert", "x.npy", name)
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    done = mezzo("convert", name, name, "--dtype", "f16", status=1, preexec_fn=fill_up)
+    done = mezzo("convert", name, name, "--dtype", "f16", "--force", status=1, preexec_fn=fill_up)
     assert f"{name}: cannot write it: File too large" in done.stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
     assert "No space left" in mezzo("convert", name, "/dev/full", status=1).stderr

@@ -117,6 +117,10 @@ def test_a_device_is_dealt_to_each_rank(both, build):
         ("a.mtx absent.npy", "absent.npy: .*No such file"),
         ("a.mtx b.npy --dtype f16", "rank 2: b.npy: the value 1000000000 at row 8, column 1"),
         ("a.mtx short.npy", "matmul: a.mtx is 9x9 but short.npy is 4"),
+        ("a.mtx b.npy -o ./b.npy", "./b.npy: it is the same file as .* add --force"),
+        ("a.mtx m.npz:tiny --dtype f16", "m.npz:tiny: all of its values would become zero"),
+        ("graded.mtx m.npz:small --dtype f16 --scaling none", "rank 2: graded.mtx: .* in row 8 "),
+        ("graded.mtx m.npz:large --dtype f32 -o c.npy", "matmul: the result overflows f32.* f64"),
         ("b.npy b.npy", "matmul: b.npy and b.npy are both dense"),
         ("pipe b.npy", "pipe: it is a pipe or a device"),
         ("a.mtx b.npy -o absent/c.npy", "rank 0: absent/c.npy: "),
@@ -129,12 +133,26 @@ def test_a_mistake_is_told_once(build, launch, arguments, message):
     b[8, 1] = 1e9
     np.save("b.npy", b)
     np.save("short.npy", np.ones(4))
+    np.savez("m.npz", tiny=np.full(9, 1e-9), small=np.full(9, 1e-5), large=np.full(9, 1e38))
+    scipy.io.mmwrite("graded.mtx", scipy.sparse.diags_array([9] + [1e-5] * 7 + [1e-12]))
     os.mkfifo("pipe")
     banner = "%%MatrixMarket matrix coordinate real symmetric\n"
     Path("twice.mtx").write_text(banner + "9 9 2\n1 2 1\n2 1 1\n")
     done = launch(3, build / "bin" / "mezzo-mpi", "matmul", *arguments.split(), status=1)
     assert len(re.findall("^mezzo-mpi: ", done.stderr, re.M)) == 1
     assert re.search(f"^mezzo-mpi: {message}", done.stderr, re.M)
+    assert not Path("c.npy").exists()
+
+
+def test_what_vanishes_is_judged_over_all_ranks(both, build, launch):
+    """The last rank's part of each column, of the dense operand and of the result vanishes."""
+    scipy.io.mmwrite("a.mtx", scipy.sparse.coo_array([[1, 1, 0], [0, 1e-12, 1e-5], [0, 0, 1e-5]]))
+    np.savez("m.npz", part=[1, 1e-9, 1e-9], whole=[0, 0, 1e-5])
+    options = ("--dtype", "f16", "--scaling", "none")
+    both(3, "a.mtx", "m.npz:part", "--transpose-a", *options)
+    assert np.load("c.npy").tolist() == [1, 1, 0]
+    command = (build / "bin" / "mezzo-mpi", "matmul", "a.mtx", "m.npz:whole", *options)
+    assert "too small for f16" in launch(3, *command, status=1).stderr
 
 
 def test_usage_is_told_once(build, launch):

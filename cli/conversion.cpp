@@ -1,0 +1,71 @@
+#include "conversion.hpp"
+
+#include <charconv>
+#include <random>
+
+#include <mezzo/convert.hpp>
+
+#include "input.hpp"
+#include "losses.hpp"
+#include "refuse.hpp"
+
+namespace mezzo::cli {
+namespace {
+
+convert_options parse_options(const convert_arguments& arguments) {
+  convert_options options{blaming("--rounding", [&] { return parse_rounding(arguments.rounding); }),
+                          arguments.saturate};
+  if (!arguments.seed) {
+    if (options.rounding == rounding::stochastic) options.seed = std::random_device()();
+    return options;
+  }
+  if (options.rounding != rounding::stochastic) refuse("--seed needs --rounding stochastic");
+  const char* const last = arguments.seed->data() + arguments.seed->size();
+  const auto [end, fault] = std::from_chars(arguments.seed->data(), last, options.seed);
+  if (fault != std::errc{} || end != last) {
+    refuse("--seed is {} but must be a whole number from 0 to 2^64 - 1", *arguments.seed);
+  }
+  return options;
+}
+
+}  // namespace
+
+conversion::conversion(const convert_arguments& given)
+    : arguments(given),
+      type(parse_type_option("--dtype", given.dtype)),
+      options(parse_options(given)),
+      format(format_of(given.output)),
+      guard(given.input, given.output, given.force) {
+  if (type && !can_hold(format, *type, tensor_kind::sparse)) {
+    const bool only_sparse = format == file_format::edge_list;
+    check_holds(given.output, *type, only_sparse ? tensor_kind::sparse : tensor_kind::dense);
+  }
+}
+
+narrowed conversion::round(const std::string& source, const const_view& values,
+                           const narrowing& how) {
+  narrowed result = blaming(source, [&] { return narrow(values, how); });
+  zeroed += result.zeroed;
+  clamped += result.clamped;
+  check_changes(source, values, result.values, how);
+  return result;
+}
+
+bool conversion::must_keep(dtype own) const {
+  return guard.active() || (is_integer(own) && !arguments.round_integers);
+}
+
+void conversion::check_changes(const std::string& source, const const_view& before,
+                               const array& after, const narrowing& how) const {
+  if (!must_keep(before.dtype())) return;
+  const std::optional<change> found =
+      first_change(before, after, options.saturate && !guard.active());
+  if (!found) return;
+  const std::string harm = fmt::format("change {} at {} (counted from 0)", found->words,
+                                       how.place_of(found->position, before.shape()));
+  guard.refuse_to(source == arguments.output ? harm : fmt::format("{} of {}", harm, source));
+  refuse("{}: it holds integers, and {} would {}; choose a wider --dtype, or add --round-integers",
+         source, name(how.type), harm);
+}
+
+}  // namespace mezzo::cli

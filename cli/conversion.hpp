@@ -1,0 +1,55 @@
+// One run of mezzo convert: what it was asked for, and what it has cost the data so far.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <mezzo/io.hpp>
+
+#include "commands.hpp"
+#include "narrowing.hpp"
+#include "overwrite.hpp"
+#include "terminal.hpp"
+
+namespace mezzo::cli {
+
+inline constexpr std::string_view overflow_remedy =
+    "choose a --dtype with more range, or add --saturate to clamp it";
+
+struct conversion {
+  explicit conversion(const convert_arguments& given);
+
+  /// Rounds, counts what that cost, and makes the checks of `check_changes`.
+  narrowed round(const std::string& source, const const_view& values, const narrowing& how);
+
+  /// Whether some values of this type may not change at all.
+  [[nodiscard]] bool must_keep(dtype own) const;
+
+  /// Throws if a value changed that may not: an integer, or one in the input that is replaced.
+  void check_changes(const std::string& source, const const_view& before, const array& after,
+                     const narrowing& how) const;
+
+  void save(const auto& content) const {
+    progress_bar bar("writing");
+    write(arguments.output, content, bar.reporter());
+  }
+
+  const convert_arguments& arguments;
+  std::optional<dtype> type;
+  convert_options options;
+  file_format format;
+  overwrite_guard guard;
+  std::int64_t zeroed = 0;
+  std::int64_t clamped = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Each writes the output, and describes it.
+std::string convert_content(conversion& job, const tensor_set& given);
+std::string convert_content(conversion& job, coo_matrix triples);
+std::string convert_content(conversion& job, const sparse_matrix& scaled);
+
+}  // namespace mezzo::cli

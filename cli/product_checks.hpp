@@ -1,0 +1,31 @@
+// Refuses a product that has lost its answer. Under MPI, the tallies are those of all ranks.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "losses.hpp"
+#include "product_request.hpp"
+
+namespace mezzo::cli {
+
+/// Throws if all of a stored dense operand became zero.
+void check_dense_survives(const product_request& request, const operand_facts& facts);
+
+/// Whether `check_lines_survive` could throw for a stored sparse operand.
+bool may_have_lost_lines(const product_request& request, const operand_facts& facts);
+
+/// The marks of a sparse operand's entries, or of a block of its rows, when stored with no scales.
+line_marks mark_lines(const coo_matrix& triples, dtype type);
+
+/// Throws if a row became zero, or a column that the product reads as a row.
+void check_lines_survive(const operand_facts& facts, const line_marks& marks,
+                         std::int64_t first_row = 0);
+
+/// Unless the user named the result's type, throws if that type overflowed, or if the whole result
+/// vanished in it. `multiply_as` repeats the product in a wider type, to tell that from a true
+/// zero.
+void check_result(const product_request& request, const operand_facts& a, const operand_facts& b,
+                  dtype type, const tally& result, const std::function<tally(dtype)>& multiply_as);
+
+}  // namespace mezzo::cli
