@@ -1,4 +1,4 @@
-// Passes arrays between Python and Mezzo without copying them.
+// Passes arrays between Python and Mezzo. Only a misaligned one is copied.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -16,6 +16,7 @@
 
 #include <mezzo/mezzo.hpp>
 
+#include "aligned_copy.hpp"
 #include "devices.hpp"
 
 namespace mezzo::python {
@@ -37,7 +38,7 @@ class borrowed {
     const dtype type = parse_dtype(type_name);
     if (PyCapsule_CheckExact(source.ptr())) {
       tensor_ = nb::cast<nb::ndarray<>>(source, /*convert=*/false);
-      view_ = view_of(tensor_, type, what);
+      view_ = from_tensor(type, what);
     } else if (PyObject_CheckBuffer(source.ptr()) != 0) {
       view_ = from_buffer(source, type, what);
     } else {
@@ -66,23 +67,34 @@ class borrowed {
     if (buffer_.readonly != 0 && !std::is_const_v<Void>) refuse(what, " is read-only");
     const std::int64_t size = buffer_.itemsize;
     if (size != size_of(type)) refuse(what, " does not hold " + std::string(name(type)));
-    bool aligned = reinterpret_cast<std::uintptr_t>(buffer_.buf) % size_of(part_type(type)) == 0;
-    dims shape;
+    byte_layout layout{static_cast<std::byte*>(buffer_.buf), type, {}, {}};
     dims strides;
     for (int axis = 0; axis < buffer_.ndim; ++axis) {
-      shape.push_back(buffer_.shape[axis]);
+      layout.shape.push_back(buffer_.shape[axis]);
+      layout.strides.push_back(buffer_.strides[axis]);
       strides.push_back(buffer_.strides[axis] / size);
-      aligned = aligned && (shape[axis] == 1 || strides[axis] * size == buffer_.strides[axis]);
     }
-    if (!aligned && buffer_.len > 0) {
-      refuse(what,
-             " is not aligned to its " + std::to_string(size) + "-byte elements; copy it first");
+    if (!layout.aligned()) return copy_of(layout, what);
+    return {buffer_.buf, type, layout.shape, strides};
+  }
+
+  basic_view<Void> from_tensor(dtype type, const char* what) {
+    const view given = view_of(tensor_, type, what);
+    byte_layout layout{static_cast<std::byte*>(given.data()), type, given.shape(), {}};
+    for (const std::int64_t stride : given.strides()) {
+      layout.strides.push_back(stride * size_of(type));
     }
-    return {buffer_.buf, type, shape, strides};
+    return layout.aligned() || !given.device().is_host() ? given : copy_of(layout, what);
+  }
+
+  const view& copy_of(const byte_layout& layout, const char* what) {
+    copy_ = std::make_unique<aligned_copy>(layout, !std::is_const_v<Void>, what);
+    return copy_->elements();
   }
 
   buffer buffer_;
   nb::ndarray<> tensor_;
+  std::unique_ptr<aligned_copy> copy_;  // It writes back before the memory is let go.
   basic_view<Void> view_;
 };
 

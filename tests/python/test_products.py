@@ -77,7 +77,7 @@ def test_complex_products(dtype):
     assert (a @ x).dtype == x.dtype
 
     def wide(y):
-        return mezzo.convert(y, "cf64").tolist()
+        return np.asarray(mezzo.convert(y, "cf64")).tolist()
 
     assert wide(a @ x) == (dense @ values).tolist()
     assert wide(a.conj() @ x) == (dense.conj() @ values).tolist()
@@ -125,9 +125,6 @@ def test_a_result_owns_its_memory_and_is_writable(a):
     assert y.tolist() == [[4, 4], [4, 4]]
 
 
-UNALIGNED = np.zeros(7, np.uint8)[1:].view(np.float16)
-
-
 @pytest.mark.parametrize(
     ("x", "options", "kind", "message"),
     [
@@ -137,9 +134,8 @@ UNALIGNED = np.zeros(7, np.uint8)[1:].view(np.float16)
         (np.ones(3, complex), {"dtype": "f64"}, TypeError, "drop the imaginary parts"),
         (np.ones(3, np.longdouble), {}, TypeError, "which Mezzo does not take"),
         (np.ones(3, ml_dtypes.float4_e2m1fn), {}, TypeError, "b is f4e2m1fn"),
-        (np.ones(3, ">f4"), {}, TypeError, "byte order"),
+        (np.ones(3), {"out": np.ones(2, ">f4")}, TypeError, "byte order"),
         (np.ma.array([1.0, 2, 3], mask=[0, 1, 0]), {}, TypeError, "masked"),
-        (UNALIGNED, {}, ValueError, "not aligned"),
         ([1.0, 2, 3], {}, TypeError, "not list"),
         (scipy.sparse.eye_array(3), {}, TypeError, "must be a dense"),
         (np.ones(3), {"dtype": "f17"}, ValueError, "unknown dtype 'f17'"),

@@ -16,9 +16,65 @@ def to_dense(a):
 
 @pytest.mark.parametrize("container", ["array", "matrix"])
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"])
-def test_every_scipy_format(form, container):
-    source = getattr(scipy.sparse, f"{form}_{container}")(DENSE)
-    assert to_dense(mezzo.sparse(source, "bf16")) == DENSE.tolist()
+def test_every_scipy_format_and_dtype(form, container):
+    for code in "?bBhHiIlLqQfdgFDG":
+        dense = (DENSE * (1 + 2j) if code in "FDG" else DENSE).astype(code)
+        source = getattr(scipy.sparse, f"{form}_{container}")(dense)
+        assert to_dense(mezzo.sparse(source)) == dense.tolist(), code
+
+
+@pytest.mark.parametrize("dtype", ["<f2", ">f2", ">f8", ">i2", ">c8", ">g", ml_dtypes.bfloat16])
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "bsr", "dia"])
+def test_values_that_scipy_holds_but_would_not_make(form, dtype):
+    source = scipy.sparse.coo_array(DENSE).asformat(form)
+    values = source.data = source.data.astype(dtype)
+    assert to_dense(mezzo.sparse(source)) == DENSE.tolist()
+    assert source.data is values
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "bsr"])
+def test_spare_capacity_is_passed_over(form):
+    source = scipy.sparse.coo_array(DENSE).asformat(form)
+    source.data = np.concatenate([source.data, source.data])
+    source.indices = np.concatenate([source.indices, source.indices])
+    assert to_dense(mezzo.sparse(source)) == DENSE.tolist()
+    assert len(source.data) == 6
+
+
+@pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.14.0", reason="this SciPy has only matrices"
+)
+@pytest.mark.parametrize("form", ["csr", "coo", "dok"])
+def test_a_vector_becomes_a_row(form):
+    source = scipy.sparse.coo_array(DENSE[0]).asformat(form)
+    assert to_dense(mezzo.sparse(source)) == DENSE[:1].tolist()
+    assert mezzo.sparse(source, shape=source.shape).shape == (1, 3)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant <= 52, reason="a long double is a double here")
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_long_doubles_are_rounded_once_and_never_lost(unit):
+    def row(*values):
+        return scipy.sparse.csr_array(np.array([values]) * unit)
+
+    tiny = np.longdouble(2) ** -60
+    # Rounded to f64, both would be ties, and would then go to the even neighbour.
+    source = row(1 + 2.0**-11 + tiny, 1 + 3 * 2.0**-11 - tiny)
+    a = mezzo.sparse(source, "f16" if unit == 1 else "cf16")
+    assert to_dense(a) == to_dense(a.with_values(source.data)) == [[(1 + 2**-10) * unit] * 2]
+    assert to_dense(mezzo.sparse(row(1 + tiny))) == [[unit]]
+    for text in ("1e+400", "1e-400"):
+        with pytest.raises(ValueError, match="outside the range of f64"):
+            mezzo.sparse(row(np.longdouble(text)))
+
+
+@pytest.mark.parametrize(("library", "version"), [("scipy", "1.8.1"), ("torch", "2.3.1+cpu")])
+def test_a_library_that_is_too_old_is_named(library, version, monkeypatch):
+    a = mezzo.sparse(scipy.sparse.csr_array(DENSE))
+    monkeypatch.setattr(pytest.importorskip(library), "__version__", version)
+    mezzo._versions.require.cache_clear()
+    with pytest.raises(ImportError, match=f"or later, not {version[:5]}"):
+        getattr(a, f"to_{library}")()
 
 
 @pytest.mark.parametrize("index", [np.int32, np.int64, np.uint16])
@@ -75,7 +131,7 @@ def test_attributes():
         (([1], ([0], [0])), {"shape": (1, 2**70)}, ValueError, "too large"),
         (([1],), {"shape": (1, 1)}, TypeError, "a tuple must be"),
         (DENSE, {}, TypeError, "not ndarray"),
-        (scipy.sparse.coo_array(np.ones(3)), {}, ValueError, "two dimensions"),
+        (([1], ([0], [0])), {"shape": (1, 1, 1)}, ValueError, "two dimensions"),
         (scipy.sparse.eye_array(2), {"shape": (3, 3)}, ValueError, "but the matrix is"),
         (scipy.sparse.eye_array(2) * 7e4, {"dtype": "f16"}, ValueError, "70000 at row 0, column 0"),
         (scipy.sparse.eye_array(2), {"device": "cuda:7"}, ValueError, "no device 'cuda:7'"),

@@ -4,6 +4,7 @@ Arrays that may be on a GPU are borrowed, and their results adopted, inside `que
 """
 
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from mezzo._array import array
 from mezzo._dtypes import NARROW, NUMPY_NAMES, NUMPY_TYPES, torch_names, torch_types
 from mezzo._libraries import CUPY, JAX, is_traced, library_of, to_jax
 from mezzo._streams import current_call
+from mezzo._tracing import check_untracked
 
 Typed: TypeAlias = tuple[object, str, bool]
 """A NumPy array, DLPack capsule or DeviceArray, its dtype, and whether it is conjugated."""
@@ -30,7 +32,21 @@ def is_tensor(x: object) -> bool:
 
 def as_array(x: Any) -> Any:
     """Makes a NumPy array of a list or a number."""
-    return x if library_of(x) else np.asanyarray(x)
+    if library_of(x):
+        return x
+    if isinstance(x, (list, tuple)) and "torch" in sys.modules:
+        _check_listed_tensors(x)
+    return np.asanyarray(x)
+
+
+def _check_listed_tensors(items: Sequence[Any]) -> None:
+    if set(map(type, items)) <= {int, float, complex}:  # The loop would be slower than NumPy.
+        return
+    for item in items:
+        if isinstance(item, (list, tuple)):
+            _check_listed_tensors(item)
+        elif is_tensor(item):
+            check_untracked(item, "a tensor in a list")
 
 
 def borrow(x: Any, what: str, *, writable: bool = False) -> Typed:
@@ -38,7 +54,7 @@ def borrow(x: Any, what: str, *, writable: bool = False) -> Typed:
     if type(x) is ndarray and (name := NUMPY_NAMES.get(x.dtype)):
         return x, name, False
     if isinstance(x, ndarray):
-        return _borrow_array(x, what)
+        return _borrow_array(x, what, writable)
     if is_tensor(x):
         return _borrow_tensor(x, what, writable)
     if isinstance(x, array):
@@ -59,7 +75,9 @@ def _borrow_from_jax(x: Any, what: str, writable: bool) -> Typed:
         raise TypeError(f"{what} is being traced; Mezzo takes JAX arrays outside jit only")
     if writable:
         raise TypeError(f"{what} is a JAX array, which is immutable; use the result instead")
-    return _borrow_by_dlpack(x, what) if JAX.device(x) else _borrow_array(np.asarray(x), what)
+    if JAX.device(x):
+        return _borrow_by_dlpack(x, what)
+    return _borrow_array(np.asarray(x), what, writable)
 
 
 def _borrow_by_dlpack(x: Any, what: str) -> Typed:
@@ -83,9 +101,15 @@ def _lanes_of(x: ndarray[Any, Any]) -> ndarray[Any, Any]:
     return np.asarray(x).view((lane, (x.itemsize // lane.itemsize,)))[..., : len(fields)]
 
 
-def _borrow_array(x: ndarray[Any, Any], what: str) -> Typed:
+def in_native_order(x: Any) -> Any:
+    return x if x.dtype.isnative else x.astype(x.dtype.newbyteorder("="))
+
+
+def _borrow_array(x: ndarray[Any, Any], what: str, writable: bool) -> Typed:
     if x.dtype.names:
         x = _lanes_of(x)
+    elif not writable:
+        x = in_native_order(x)
     name = NUMPY_NAMES.get(x.dtype)
     if name is None:
         if not x.dtype.isnative:
@@ -98,6 +122,7 @@ def _borrow_array(x: ndarray[Any, Any], what: str) -> Typed:
 
 def _borrow_tensor(x: Any, what: str, writable: bool) -> Typed:
     torch = sys.modules["torch"]
+    check_untracked(x, what)
     name = torch_names().get(x.dtype)
     if name is None:
         raise TypeError(f"{what} is {x.dtype}, which Mezzo does not take")
@@ -106,11 +131,6 @@ def _borrow_tensor(x: Any, what: str, writable: bool) -> Typed:
     on_host = x.is_cpu
     if not on_host and not x.is_cuda:
         raise ValueError(f"{what} is on {x.device} but must be on the CPU or a CUDA GPU")
-    if x.requires_grad and torch.is_grad_enabled():
-        raise ValueError(
-            f"{what} requires a gradient, which this call would not record; "
-            "use mezzo.torch, detach it or use torch.no_grad()"
-        )
     if x.is_neg():  # Its memory holds the negatives of its values.
         if writable:
             raise ValueError(f"{what} is a lazily negated view; call .resolve_neg() first")

@@ -11,6 +11,7 @@ import numpy as np
 from mezzo import _core
 from mezzo._array import array
 from mezzo._dtypes import NUMPY_TYPES, dtype_name
+from mezzo._tracing import uncompiled
 
 _OPENCL_LANES = {
     **dict(zip(("char", "short", "int", "long"), ("i8", "i16", "i32", "i64"), strict=True)),
@@ -46,6 +47,7 @@ def vector_dtype(name: str) -> np.dtype[np.void]:
     return record
 
 
+@uncompiled
 def empty(
     shape: SupportsIndex | Sequence[SupportsIndex], dtype: Any, *, alignment: int = 4096
 ) -> Any:

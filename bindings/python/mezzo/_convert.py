@@ -7,16 +7,18 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from mezzo import _core
-from mezzo._arrays import adopt, borrow, is_tensor, mark_written
+from mezzo._arrays import adopt, as_array, borrow, is_tensor, mark_written
 from mezzo._dtypes import dtype_name
 from mezzo._libraries import library_of
 from mezzo._streams import queued
+from mezzo._tracing import uncompiled
 
 Rounding: TypeAlias = Literal[
     "nearest_even", "nearest_away", "toward_zero", "up", "down", "stochastic"
 ]
 
 
+@uncompiled
 def convert(
     x: Any,
     dtype: object = None,
@@ -40,7 +42,7 @@ def convert(
     Without a seed, each call draws a fresh one.
     """
     if not isinstance(x, np.ndarray) and not library_of(x):
-        result = convert(np.asarray(x), dtype, rounding, saturate, seed, out=out)
+        result = convert(as_array(x), dtype, rounding, saturate, seed, out=out)
         return result[()] if out is None and isinstance(result, np.ndarray) else result
     name = dtype_name(dtype)
     if not isinstance(rounding, str):

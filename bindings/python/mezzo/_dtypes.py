@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 
 from mezzo import _core
+from mezzo._versions import require
 
 _LONG_NAMES = dict(_core.long_names())
 
@@ -45,7 +46,7 @@ class DtypeName(UserString):
 @functools.cache
 def torch_types() -> dict[str, Any]:
     """Those that the loaded PyTorch has."""
-    torch = sys.modules["torch"]
+    torch = require("torch")
     return {n: getattr(torch, long) for n, long in _LONG_NAMES.items() if hasattr(torch, long)}
 
 

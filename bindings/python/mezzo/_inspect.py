@@ -7,9 +7,10 @@ from typing import Any
 from mezzo import _core
 from mezzo._arrays import as_array, borrow, is_tensor
 from mezzo._dtypes import DtypeName
-from mezzo._sources import take_apart
+from mezzo._sources import borrow_values, take_apart
 from mezzo._sparse import SparseMatrix
 from mezzo._streams import queued
+from mezzo._tracing import uncompiled
 
 
 @dataclass(frozen=True)
@@ -103,19 +104,21 @@ def _is_sparse(x: Any) -> bool:
 def _analyse(x: Any) -> tuple[Any, ...]:
     if isinstance(x, SparseMatrix):
         return _core.inspect_matrix(x._matrix)
+    if is_tensor(x):
+        x = x.detach()  # A report has no derivative to lose.
     if not _is_sparse(x):
-        dense = x.detach() if is_tensor(x) else as_array(x)
-        return _core.inspect_dense(borrow(dense, "inspect: x"))
+        return _core.inspect_dense(borrow(as_array(x), "inspect: x"))
     parts = take_apart(x, None)
     return _core.inspect_parts(
         (parts.shape[0], parts.shape[1]),
         parts.compressed,
-        borrow(parts.values, "inspect: values"),
+        borrow_values(parts.values, "inspect", None),
         borrow(parts.indices[0], "inspect: indices"),
         borrow(parts.indices[1], "inspect: indices"),
     )
 
 
+@uncompiled
 def inspect(x: object) -> Inspection:
     """Find how `x` would fare in each narrow format, with and without scales, and recommend one.
 

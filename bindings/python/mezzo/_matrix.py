@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from mezzo import _core
 from mezzo._dtypes import DtypeName
+from mezzo._tracing import uncompiled
 
 Dense = TypeVar("Dense")
 """An array of NumPy, PyTorch, CuPy or JAX, or a mezzo.array."""
@@ -62,20 +63,24 @@ class Matrix(Generic[Compiled]):
         return self._matrix.scaled
 
     @property
+    @uncompiled
     def scales(self) -> tuple[Any, Any]:
         """The row scales and the column scales, as f64. They are ones if it is not scaled."""
         return self._matrix.row_scales()[0], self._matrix.column_scales()[0]
 
     @property
+    @uncompiled
     def T(self: Same) -> Same:
         """The transpose, at no cost. Its plan is built by its first product and kept."""
         return type(self)(self._matrix.transposed())
 
     @property
+    @uncompiled
     def H(self: Same) -> Same:
         """The conjugate transpose. It shares the plan of `T`."""
         return self.T.conj()
 
+    @uncompiled
     def conj(self: Same) -> Same:
         """The complex conjugate, at no cost."""
         return type(self)(self._matrix.conjugated())

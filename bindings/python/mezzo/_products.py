@@ -9,10 +9,12 @@ from mezzo._dtypes import dtype_name
 from mezzo._scalars import Compute, Options, Reduce, options
 from mezzo._sparse import SparseMatrix, multiply_and_find_winners, multiply_sparse
 from mezzo._streams import queued
+from mezzo._tracing import uncompiled
 
 Triangle: TypeAlias = Literal["lower", "upper"]
 
 
+@uncompiled
 def matmul(
     a: Any,
     b: Any,
@@ -113,6 +115,7 @@ def _multiply_each(
     return [hand_over(c, like) for c, like in zip(results, likes, strict=True)]
 
 
+@uncompiled
 def sddmm(a: SparseMatrix, x: Any, y: Any, dtype: object = None, out: Any = None) -> Any:
     """Compute `x[i] @ y[j]` for each entry (i, j) of `a`, in CSR order.
 
@@ -130,6 +133,7 @@ def sddmm(a: SparseMatrix, x: Any, y: Any, dtype: object = None, out: Any = None
     return out
 
 
+@uncompiled
 def syrk(
     a: Any,
     dtype: object = None,
@@ -148,6 +152,7 @@ def syrk(
     return _gram("syrk", a, out, triangle, options("syrk", dtype, alpha, beta, compute))
 
 
+@uncompiled
 def herk(
     a: Any,
     dtype: object = None,

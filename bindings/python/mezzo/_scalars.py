@@ -2,7 +2,9 @@
 
 from typing import Any, Literal, TypeAlias
 
+from mezzo._arrays import is_tensor
 from mezzo._dtypes import dtype_name
+from mezzo._tracing import check_untracked
 
 Compute: TypeAlias = Literal["exact", "tf32", "half", "fast_fp8"]
 
@@ -15,8 +17,12 @@ DEFAULTS: Options = (None, 1.0, 0.0, "exact", False, "sum")
 
 
 def scalar(number: Any, operation: str, name: str) -> complex:
+    plain = type(number) is int or type(number) is float
+    if not plain and is_tensor(number):
+        check_untracked(number, f"{operation}: {name}")
+        number = number.detach()
     try:
-        if type(number) is int or type(number) is float:
+        if plain:
             return float(number)
         if not isinstance(number, (str, bytes)):  # complex() would parse them.
             return complex(number)

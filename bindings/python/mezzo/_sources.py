@@ -3,6 +3,7 @@
 Nothing here sums duplicates, since SciPy and PyTorch would sum them in the values' own type.
 """
 
+import copy
 import operator
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mezzo._arrays import Typed, as_array, borrow, is_tensor
+from mezzo import _core
+from mezzo._arrays import Typed, as_array, borrow, in_native_order, is_tensor
+from mezzo._dtypes import dtype_name
+from mezzo._tracing import check_untracked
+from mezzo._versions import require
+
+_HALVES = ("float16", "bfloat16")
 
 
 class Parts(NamedTuple):
@@ -31,16 +38,44 @@ class Parts(NamedTuple):
         return Parts(False, self.values, (rows, columns), self.shape)
 
 
-def borrow_values(values: Any, operation: str) -> Typed:
-    return borrow(values.detach() if is_tensor(values) else values, f"{operation}: values")
+def borrow_values(values: Any, operation: str, dtype: object) -> Typed:
+    """Lends values that are to be stored as `dtype`, or by default if that is None."""
+    if isinstance(values, np.ndarray) and values.dtype.char in "gG":
+        name = _core.dtype_name(dtype_name(dtype) or "f64")
+        values = _from_long_doubles(values, operation, to_odd=name not in ("f64", "cf64"))
+    return borrow(values, f"{operation}: values")
 
 
-def lend(parts: Parts) -> tuple[tuple[int, int], Typed, Typed, Typed]:
+def _from_long_doubles(values: Any, operation: str, to_odd: bool) -> Any:
+    """After rounding to odd, a second rounding to a narrower type acts as the only one."""
+    if values.dtype.kind == "c":
+        pairs = np.empty_like(values, np.complex128)
+        pairs.real = _from_long_doubles(values.real, operation, to_odd)
+        pairs.imag = _from_long_doubles(values.imag, operation, to_odd)
+        return pairs
+    with np.errstate(all="ignore"):
+        doubles = values.astype(np.float64)
+        inexact = np.isfinite(values) & (doubles != values)
+        lost = inexact & (np.isinf(doubles) | (abs(doubles) < np.finfo(np.float64).tiny))
+        if lost.any():
+            raise ValueError(
+                f"{operation}: the long double {values[lost][0]!s} is outside the range of f64, "
+                "which is Mezzo's widest type"
+            )
+        if not to_odd:
+            return doubles
+        neighbours = np.nextafter(doubles, np.where(values > doubles, np.inf, -np.inf))
+    moved = inexact & (doubles.view(np.uint64) % 2 == 0)
+    doubles[moved] = neighbours[moved]
+    return doubles
+
+
+def lend(parts: Parts, dtype: object = None) -> tuple[tuple[int, int], Typed, Typed, Typed]:
     """The shape and the three arrays, as the compiled module takes them."""
     names = ("columns", "offsets") if parts.compressed else ("rows", "columns")
     return (
         (parts.shape[0], parts.shape[1]),
-        borrow_values(parts.values, "sparse"),
+        borrow_values(parts.values, "sparse", dtype),
         borrow(parts.indices[0], f"sparse: {names[0]}"),
         borrow(parts.indices[1], f"sparse: {names[1]}"),
     )
@@ -62,7 +97,7 @@ def take_apart(matrix: Any, shape: Sequence[int] | None) -> Parts:
             "sparse: the matrix must be a SciPy, CuPy or PyTorch sparse matrix, "
             f"(values, columns, offsets) or (values, (rows, columns)), not {type(matrix).__name__}"
         )
-    if wanted is not None and wanted != parts.shape:
+    if wanted not in (None, parts.shape, tuple(matrix.shape)):
         raise ValueError(f"sparse: shape is {wanted} but the matrix is {parts.shape}")
     return parts
 
@@ -88,16 +123,29 @@ def _from_tuple(arrays: tuple[Any, ...], shape: tuple[int, ...]) -> Parts:
 
 
 def _from_scipy(matrix: Any) -> Parts:
-    shape = _two_sizes(matrix.shape)
+    if type(matrix).__module__.startswith("scipy"):
+        require("scipy")
+    shape = _two_sizes((1, *matrix.shape) if len(matrix.shape) == 1 else matrix.shape)
+    if matrix.format in ("csr", "csc", "bsr"):
+        matrix = copy.copy(matrix)
+        used = slice(int(matrix.indptr[-1]))  # SciPy allows spare room at the end.
+        matrix.data, matrix.indices = matrix.data[used], matrix.indices[used]
     if matrix.format == "csr":
-        used = slice(matrix.nnz)  # SciPy allows spare room at the end.
-        return Parts(True, matrix.data[used], (matrix.indices[used], matrix.indptr), shape)
+        return Parts(True, matrix.data, (matrix.indices, matrix.indptr), shape)
+    if matrix.format not in ("csc", "bsr", "dia"):
+        triples = matrix.tocoo(copy=False)
+        return Parts(False, triples.data, (triples.row, triples.col), shape)
+    # SciPy can multiply values that it cannot convert: halves, and those in the other byte order.
+    matrix, values = copy.copy(matrix), in_native_order(matrix.data)
+    matrix.data = values.astype(np.float32) if values.dtype.name in _HALVES else values
     triples = matrix.tocoo(copy=False)
-    return Parts(False, triples.data, (triples.row, triples.col), shape)
+    values = triples.data.astype(values.dtype, copy=False)
+    return Parts(False, values, (triples.row, triples.col), shape)
 
 
 def _from_torch(matrix: Any) -> Parts:
     torch = sys.modules["torch"]
+    check_untracked(matrix, "sparse: the matrix")
     if matrix.layout is torch.strided:
         raise TypeError("sparse: the tensor is dense; call .to_sparse() first")
     shape = _two_sizes(matrix.shape)

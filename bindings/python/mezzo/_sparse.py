@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from mezzo import _core
 from mezzo._arrays import (
-    Typed,
     adopt,
     adopt_unfilled,
     as_array,
@@ -26,6 +24,8 @@ from mezzo._sources import borrow_values, lend, take_apart
 from mezzo._storage import Scaling, scales_in, storage, warn_of_underflow
 from mezzo._streams import queued
 from mezzo._tickets import ticket_for
+from mezzo._tracing import uncompiled
+from mezzo._versions import require
 
 PICKLE_VERSION = 1
 
@@ -41,6 +41,7 @@ class SparseMatrix(Matrix[_core.Matrix]):
         super().__init__(matrix)
         self._ticket = ticket_for(matrix)
 
+    @uncompiled
     def with_values(
         self, values: Any, dtype: object = None, *, scaling: Scaling | None = None
     ) -> SparseMatrix:
@@ -49,14 +50,16 @@ class SparseMatrix(Matrix[_core.Matrix]):
         `dtype` and `scaling` are as for `mezzo.sparse`, and by default are this matrix's. On a
         GPU, values that already have that type stay there; any others pass through the host.
         """
+        stored = self._matrix.dtype if dtype is None else dtype
         with queued(values, *scales_in(scaling)):
             result = self._matrix.with_values(
-                borrow_values(as_array(values), "with_values"),
+                borrow_values(as_array(values), "with_values", stored),
                 storage("with_values", dtype, None, scaling),
             )
         warn_of_underflow("with_values", result)
         return SparseMatrix(result)
 
+    @uncompiled
     def to_csr(self, dtype: object = None) -> tuple[Any, Any, Any]:
         """The NumPy arrays `(values, columns, offsets)`, in CSR order.
 
@@ -64,15 +67,17 @@ class SparseMatrix(Matrix[_core.Matrix]):
         """
         return self._arrays_like(np.empty(0), dtype_name(dtype))
 
+    @uncompiled
     def to_scipy(self, dtype: object = None) -> Any:
         """A `csr_array`. SciPy has no narrow floats, so by default they widen to f32."""
         if dtype is None and not self.scaled and self._matrix.dtype in NARROW | {"f16"}:
             dtype = "cf32" if self.dtype.startswith("c") else "f32"
-        return importlib.import_module("scipy.sparse").csr_array(self.to_csr(dtype), self.shape)
+        return require("scipy.sparse").csr_array(self.to_csr(dtype), self.shape)
 
+    @uncompiled
     def to_torch(self, dtype: object = None) -> Any:
         """A sparse CSR tensor. Values are as for `to_csr`, or wider if PyTorch lacks the type."""
-        torch = importlib.import_module("torch")
+        torch = require("torch")
         if dtype is None and not self.scaled and self._matrix.dtype not in torch_types():
             dtype = "cf32" if self.dtype.startswith("c") else "f32"
         values, columns, offsets = self._arrays_like(torch.empty(0), dtype_name(dtype))
@@ -84,10 +89,12 @@ class SparseMatrix(Matrix[_core.Matrix]):
 
     # With these, `scipy.sparse.linalg.aslinearoperator` takes the matrix.
 
+    @uncompiled
     def matvec(self, x: Any) -> Any:
         """`a @ x`, where integers become f64."""
         return self @ _as_floats(x)
 
+    @uncompiled
     def rmatvec(self, x: Any) -> Any:
         """`a.H @ x`, where integers become f64."""
         return self.H @ _as_floats(x)
@@ -95,10 +102,12 @@ class SparseMatrix(Matrix[_core.Matrix]):
     matmat = matvec
     rmatmat = rmatvec
 
+    @uncompiled
     def __matmul__(self, other: Dense) -> Dense:
         product: Dense = multiply_sparse(self, other, True, DEFAULTS)
         return product
 
+    @uncompiled
     def __rmatmul__(self, other: Dense) -> Dense:
         product: Dense = multiply_sparse(self, other, False, DEFAULTS)
         return product
@@ -142,6 +151,7 @@ def _as_floats(x: Any) -> Any:
     return x.astype(np.float64) if isinstance(x, np.ndarray) and x.dtype.kind in "biu" else x
 
 
+@uncompiled
 def sparse(
     matrix: object,
     dtype: object = None,
@@ -155,8 +165,9 @@ def sparse(
     `matrix` is a SciPy, CuPy or PyTorch sparse matrix, CSR arrays `(values, columns, offsets)` or
     triples `(values, (rows, columns))`. The last two need `shape`. Entries may come in any order.
     Duplicates are summed in f64, and each value is then rounded once to `dtype`. Without `dtype`,
-    floats keep their type, integers of up to 16 bits become f32, and wider ones f64. Without
-    `device`, it is on the device that its values are on.
+    floats keep their type, integers of up to 16 bits become f32, and wider ones and long doubles
+    f64. Without `device`, it is on the device that its values are on. A SciPy array with one
+    dimension becomes one row.
 
     With `scaling` "auto", rows and columns get power-of-two scales if a value would otherwise
     overflow, or if underflow would harm a row or column. "none" forbids that, and a pair gives the
@@ -168,7 +179,7 @@ def sparse(
     parts = take_apart(matrix, shape)
     build = _core.from_csr if parts.compressed else _core.from_coo
     with queued(parts.values, *parts.indices, *scales_in(scaling)):
-        result = build(*lend(parts), storage("sparse", dtype, device, scaling))
+        result = build(*lend(parts, dtype), storage("sparse", dtype, device, scaling))
     warn_of_underflow("sparse", result)
     return SparseMatrix(result)
 
@@ -190,8 +201,7 @@ def multiply_and_find_winners(
     with queued(dense, out) as call:
         device = call.device if call else "cpu"
         winners = adopt_unfilled(*_core.empty("i64", shape, device, not is_tensor(dense)), dense)
-        lent = borrow(winners, "matmul: winners", writable=True)
-        return _multiply(sparse._matrix, dense, True, how, out, lent), hand_over(winners, dense)
+        return _multiply(sparse._matrix, dense, True, how, out, winners), hand_over(winners, dense)
 
 
 def _multiply(
@@ -200,11 +210,13 @@ def _multiply(
     sparse_first: bool,
     how: Options,
     out: Any,
-    winners: Typed | None,
+    winners: Any,
 ) -> Any:
     if isinstance(dense, SparseMatrix):
         raise TypeError("matmul: a and b are both sparse, but one must be dense")
     lent = borrow(dense, "matmul: b" if sparse_first else "matmul: a")
+    if winners is not None:
+        winners = borrow(winners, "matmul: winners", writable=True)
     if out is None:
         return adopt(
             *matrix.multiply(lent, sparse_first, how, winners, not is_tensor(dense)), dense

@@ -10,8 +10,10 @@ from mezzo._array import array
 from mezzo._arrays import adopt, as_array, borrow, is_tensor
 from mezzo._sparse import SparseMatrix
 from mezzo._streams import opencl_devices, queued
+from mezzo._tracing import uncompiled
 
 
+@uncompiled
 def to(x: Any, device: object, *, copy: bool = True) -> Any:
     """A copy of a dense array on `device`, or a SparseMatrix there.
 
@@ -51,9 +53,20 @@ def _shared(x: Any, device: str) -> Any:
         if (call.device if call else "cpu") == device:
             return x
         lent = borrow(x, "to: x", writable=True)
+        if not call and not _is_aligned(x if is_tensor(x) else lent[0]):
+            raise ValueError("to: x is not aligned to its elements, so a device cannot share it")
         return array(_core.share(lent, device), lent[1])
 
 
+def _is_aligned(x: Any) -> bool:
+    """The compiled module would put a copy in the place of an array that is not."""
+    if is_tensor(x):
+        return bool(x.data_ptr() % x.element_size() == 0)
+    steps = (stride for stride, size in zip(x.strides, x.shape, strict=True) if size > 1)
+    return all(each % x.itemsize == 0 for each in (x.ctypes.data, *steps))
+
+
+@uncompiled
 def synchronize(device: object = None) -> None:
     """Wait for a device's work. By default, wait for all that Mezzo has queued on any, and let go
     of its operands."""

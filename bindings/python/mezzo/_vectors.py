@@ -13,15 +13,18 @@ from mezzo import _core
 from mezzo._arrays import borrow, mark_written
 from mezzo._scalars import real, scalar
 from mezzo._streams import queued
+from mezzo._tracing import uncompiled
 
 Dense = TypeVar("Dense")
 
 
+@uncompiled
 def dot(x: Any, y: Any) -> Any:
     """The sum of `x[i] * y[i]`: a float, or a complex if either vector is."""
     return _dot("dot", x, y)
 
 
+@uncompiled
 def dotc(x: Any, y: Any) -> Any:
     """The sum of `conj(x[i]) * y[i]`: a float, or a complex if either vector is."""
     return _dot("dotc", x, y)
@@ -34,18 +37,21 @@ def _dot(operation: str, x: Any, y: Any) -> complex:
     return total if "c" in (first[1][0], second[1][0]) else total.real
 
 
+@uncompiled
 def nrm2(x: Any) -> float:
     """The Euclidean norm. It neither overflows nor underflows if the result fits."""
     with queued(x):
         return _core.nrm2(borrow(x, "nrm2: x"))
 
 
+@uncompiled
 def asum(x: Any) -> float:
     """The sum of the magnitudes. That of a complex number is `abs(real) + abs(imag)`."""
     with queued(x):
         return _core.asum(borrow(x, "asum: x"))
 
 
+@uncompiled
 def iamax(x: Any) -> int:
     """The first index of the largest magnitude, as `asum` takes it; -1 if `x` is empty.
 
@@ -55,12 +61,14 @@ def iamax(x: Any) -> int:
         return _core.iamax(borrow(x, "iamax: x"))
 
 
+@uncompiled
 def iamin(x: Any) -> int:
     """As `iamax`, for the smallest magnitude."""
     with queued(x):
         return _core.iamin(borrow(x, "iamin: x"))
 
 
+@uncompiled
 def axpy(alpha: complex, x: Any, y: Dense) -> Dense:
     """Add `alpha * x` to `y` in place, and return `y`. With `alpha` zero, `x` is not read."""
     with queued(x, y):
@@ -73,6 +81,7 @@ def axpy(alpha: complex, x: Any, y: Dense) -> Dense:
     return y
 
 
+@uncompiled
 def scal(alpha: complex, x: Dense) -> Dense:
     """Multiply `x` by `alpha` in place, and return it."""
     with queued(x):
@@ -88,16 +97,19 @@ def _write_both(name: str, run: Callable[..., None], x: Any, y: Any, *more: obje
     mark_written(y)
 
 
+@uncompiled
 def swap(x: Any, y: Any) -> None:
     """Exchange the elements of `x` and `y`, rounding them if the types differ."""
     _write_both("swap", _core.swap, x, y)
 
 
+@uncompiled
 def rot(x: Any, y: Any, c: float, s: complex) -> None:
     """Set `x, y = c * x + s * y, c * y - conj(s) * x`, in place."""
     _write_both("rot", _core.rot, x, y, real(c, "rot", "c"), scalar(s, "rot", "s"))
 
 
+@uncompiled
 def rotm(x: Any, y: Any, h: Iterable[float]) -> None:
     """Set `x, y = h11 * x + h12 * y, h21 * x + h22 * y`, in place.
 
@@ -120,6 +132,7 @@ class Rotation(NamedTuple):
     """c and s in one number, as the reference BLAS leaves them in b; None if they are complex."""
 
 
+@uncompiled
 def rotg(a: complex, b: complex) -> Rotation:
     """The rotation with which `rot` takes `(a, b)` to `(r, 0)`, in f64.
 
@@ -138,6 +151,7 @@ class ModifiedRotation(NamedTuple):
     h: tuple[float, ...]
 
 
+@uncompiled
 def rotmg(d1: float, d2: float, x1: float, y1: float) -> ModifiedRotation:
     """The `h` with which `rotm` zeroes the second of `(sqrt(d1) * x1, sqrt(d2) * y1)`, in f64.
 

@@ -20,6 +20,7 @@ from mezzo._scalars import Compute, Reduce, options
 from mezzo._sources import lend, take_apart
 from mezzo._storage import Scaling, scales_in, storage, warn_of_underflow
 from mezzo._streams import queued
+from mezzo._tracing import uncompiled
 
 if not hasattr(_core, "DistributedMatrix"):
     raise ImportError(
@@ -129,6 +130,7 @@ class DistributedSparseMatrix(Matrix[_core.DistributedMatrix]):
         raise TypeError("a DistributedSparseMatrix belongs to its ranks, and cannot be pickled")
 
 
+@uncompiled
 def split_rows(offsets: Any, parts: int, row_cost: int = 0) -> list[slice]:
     """Cut a CSR matrix's rows into slices with as nearly equal numbers of entries as can be.
 
@@ -142,6 +144,7 @@ def split_rows(offsets: Any, parts: int, row_cost: int = 0) -> list[slice]:
     return [slice(*bounds) for bounds in found]
 
 
+@uncompiled
 def distribute(
     comm: Any, entries: object, *, shape: Sequence[int] | None = None, row_cost: int = 0
 ) -> tuple[tuple[Any, tuple[Any, Any]], tuple[int, int]]:
@@ -161,6 +164,7 @@ def distribute(
     return (values, (rows, columns)), (height, parts.shape[1])
 
 
+@uncompiled
 def sparse(
     comm: Any,
     block: object,
@@ -183,7 +187,7 @@ def sparse(
         with _preparing(handle):
             parts = take_apart(block, shape)
             stack.enter_context(queued(parts.values, *parts.indices, *scales_in(scaling)))
-            given = (*lend(parts), storage("sparse", dtype, device, scaling))
+            given = (*lend(parts, dtype), storage("sparse", dtype, device, scaling))
             _check_text(given[-1])
             own = None if own_columns is None else _integer("sparse: own_columns", own_columns)
             room = _integer("sparse: scratch_bytes", scratch_bytes)
@@ -193,6 +197,7 @@ def sparse(
     return DistributedSparseMatrix(result)
 
 
+@uncompiled
 def matmul(
     a: Any,
     b: Any,
@@ -243,16 +248,19 @@ def _dot(operation: str, comm: Any, x: Any, y: Any) -> complex:
     return total if "c" in (first[1][0], second[1][0]) else total.real
 
 
+@uncompiled
 def dot(comm: Any, x: Any, y: Any) -> Any:
     """As `mezzo.dot`, for vectors of which each rank has a part. All get the same bits."""
     return _dot("dot", comm, x, y)
 
 
+@uncompiled
 def dotc(comm: Any, x: Any, y: Any) -> Any:
     """The same with the conjugate of `x`."""
     return _dot("dotc", comm, x, y)
 
 
+@uncompiled
 def nrm2(comm: Any, x: Any) -> float:
     """As `mezzo.nrm2`, for a vector of which each rank has a part. All get the same bits."""
     handle = _handle_of(comm)
