@@ -7,10 +7,14 @@ import numpy as np
 
 from mezzo import _core
 from mezzo._dtypes import NUMPY_TYPES, DtypeName
+from mezzo._tracing import uncompiled
 
 # DLPack's numbers for the kinds of device, and for CUDA's default stream.
 _KINDS = {"cpu": 1, "cuda": 2, "opencl": 4}
 LEGACY_STREAM = 1
+
+# From 2.1, NumPy speaks the DLPack that tells a consumer whether it has been given a copy.
+_NUMPY_MARKS_COPIES = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 @dataclass
@@ -60,6 +64,7 @@ class array:
         bits = self._bits.swapaxes(-1, -2) if self.device == "cpu" else self._bits.mT
         return array(bits, self._dtype, self._last_use)
 
+    @uncompiled
     def numpy(self) -> np.ndarray[Any, Any]:
         """The same memory if it is on the host, and otherwise a copy, once its work is done.
 
@@ -75,25 +80,75 @@ class array:
         return np.asarray(_core.convert(lent, "cf32", "nearest_even", False, 0, True)[0])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        """With `copy=False`, raises ValueError unless NumPy can have the same memory."""
+        own = NUMPY_TYPES.get(self._dtype)
+        if copy is False and (obstacle := self._obstacle_to_numpy(dtype)):
+            raise ValueError(f"copy is False, but {obstacle}")
         if self.device != "cpu":
             raise TypeError(f"the array is on {self.device}; call .numpy() to copy it to the host")
         values = self.numpy()
-        return values.astype(values.dtype if dtype is None else dtype, copy=bool(copy))
+        wanted = values.dtype if dtype is None else dtype
+        return values.astype(wanted, copy=bool(copy) and own is not None)
+
+    def _obstacle_to_numpy(self, dtype: Any = None) -> str | None:
+        """Why NumPy cannot share the memory, if it cannot."""
+        if self.device != "cpu":
+            return f"the array is on {self.device}, and only a copy can be on the host"
+        if self._dtype not in NUMPY_TYPES:
+            return f"{self._dtype} is not in this ml_dtypes, and only a copy can be complex64"
+        if dtype is not None and np.dtype(dtype) != NUMPY_TYPES[self._dtype]:
+            return f"the array is {self._dtype}, and only a copy can be {np.dtype(dtype)}"
+        return None
 
     def __dlpack_device__(self) -> tuple[int, int]:
         kind, _, index = self.device.partition(":")
         return _KINDS[kind], int(index or 0)
 
-    def __dlpack__(self, *, stream: int | None = None, **wishes: Any) -> object:
-        """Lends the memory, with its work ordered before that of the consumer's `stream`."""
-        if self.device == "cpu":
-            return self.numpy().__dlpack__(stream=stream, **wishes)
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """Lends the memory, with its work ordered before that of the consumer's `stream`.
+
+        A copy is lent if `copy` is True, or if it is None and the host needs one. With
+        `copy=False`, that need raises BufferError.
+        """
+        own = self.__dlpack_device__()
+        target = own if dl_device is None else tuple(dl_device)
+        if target == (_KINDS["cpu"], 0):
+            return self._lend_on_host(stream, max_version, copy)
+        if target != own:
+            raise BufferError(f"the array is on {self.device}; move it with mezzo.to")
         if self.device.startswith("opencl"):
             raise BufferError("an OpenCL array is lent by mezzo.opencl.locate, not through DLPack")
-        if wishes.get("copy") or wishes.get("dl_device") not in (None, self.__dlpack_device__()):
-            raise BufferError("a mezzo.array is lent only as it is; copy it with mezzo.to")
         if stream == 0:
             raise ValueError("DLPack forbids the stream 0; the default stream is 1")
+        return (self._copy_on_gpu() if copy else self)._lend_on_gpu(stream)
+
+    def _lend_on_host(
+        self, stream: int | None, max_version: tuple[int, int] | None, copy: bool | None
+    ) -> object:
+        obstacle = self._obstacle_to_numpy()
+        if copy is False and obstacle:
+            raise BufferError(f"copy is False, but {obstacle}")
+        values = self.numpy()
+        if _NUMPY_MARKS_COPIES:
+            copied = bool(copy or obstacle)
+            return values.__dlpack__(stream=stream, max_version=max_version, copy=copied)
+        return (values.copy() if copy else values).__dlpack__(stream=stream)
+
+    def _copy_on_gpu(self) -> "array":
+        stream = _core.Stream.default(self.device)
+        stream.wait(self._last_use.event)
+        bits = _core.to((self._bits, self._dtype, False), self.device)[0]
+        self._last_use.event = stream.record()
+        return array(bits, self._dtype, LastUse(self._last_use.event))
+
+    def _lend_on_gpu(self, stream: int | None) -> object:
         on_default = stream in (None, LEGACY_STREAM)
         if on_default:
             _core.Stream.default(self.device).wait(self._last_use.event)
