@@ -33,7 +33,7 @@ constexpr auto vocabulary = std::to_array<std::pair<role, std::string_view>>({
      "end "},
     {role::weight, " weight weights wt w value values val vals data "},
     {role::quantity,
-     " amount capacity coefficient correlation cost count dist distance duration entry flow freq "
+     " amount capacity coefficient correlation cost count dist distance entry flow freq "
      "frequency length multiplicity prob probability rating score sign similarity strength "
      "volume "},
     {role::time, " time times timestamp ts unixtime date datetime day month year epoch "},

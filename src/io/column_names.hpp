@@ -20,7 +20,8 @@ struct edge_columns {
   std::optional<std::size_t> weight = std::nullopt;
 };
 
-inline constexpr std::string_view pick_columns = "pick them with --columns source,target[,weight]";
+inline constexpr std::string_view pick_columns =
+    "pick the columns with --columns source,target[,weight]";
 
 /// How many of the names have a word that is usual in a header.
 std::size_t count_familiar(name_list names);

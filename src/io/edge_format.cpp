@@ -17,10 +17,14 @@ edge_columns usual_columns(const text_line& first, const graph_facts& facts) {
     first.refuse(
         "the edges have NetworkX's attributes; write them with data=False or data=['weight']");
   }
-  first.expect_filled(std::min<std::size_t>(columns, 3));
+  for (std::size_t at = 0; at < std::min<std::size_t>(columns, 3); ++at) first.expect_filled(at);
   if (columns > (facts.konect ? 4 : 3)) {
     first.refuse("it has ", columns, " columns, but an edge list has a source, a target and ",
                  "perhaps a weight; ", pick_columns, ", or save a dense table as .npy");
+  }
+  if (facts.unweighted && columns > 2 && first.number<double>(2) != 1) {
+    first.refuse("the graph is declared unweighted, so it is unclear what column 3 holds; ",
+                 pick_columns);
   }
   return {.weight = columns > 2 ? std::optional<std::size_t>(2) : std::nullopt};
 }
@@ -65,7 +69,12 @@ std::string describe(const preamble& head, const edge_columns& chosen) {
 }  // namespace
 
 edge_format find_edge_format(preamble& head, name_list picks) {
-  const text_line first = head.first_edge.split(head.marks);
+  // A cell that starts as a comment does may be text, but only if it has a name or may be picked.
+  punctuation marks = head.marks;
+  marks.comments = "#%";
+  const text_line bare = head.first_edge.split(marks);
+  const bool is_whole = picks.empty() && bare.words().size() >= head.names.size();
+  const text_line first = is_whole ? bare : head.first_edge.split(head.marks);
   fit_names_to_columns(head, first.words().size());
   const edge_columns chosen = choose_columns(head, first, picks);
 
@@ -82,11 +91,10 @@ edge_format find_edge_format(preamble& head, name_list picks) {
   }
 
   const bool all_used = fields.size() == (chosen.weight ? 3U : 2U);
-  punctuation marks = head.marks;
   marks.decimal_commas = marks.separator != ' ';
   // Where no cell holds text, spaces may stand in for tabs, and a comment may follow an edge.
   if (all_used && marks.separator == '\t') marks.separator = ' ';
-  if (all_used) marks.comments = "#%";
+  if (!all_used) marks.comments = head.marks.comments;
 
   const index_format node{"node", 0, sparse_matrix::max_size - 1};
   const std::string meaning = !all_used       ? core::concat(fields.size(), " columns")

@@ -19,6 +19,14 @@ bool falls_to(file_share share, std::uint32_t row, std::uint32_t column) {
 
 entry_batch share_of(const entry_batch& batch, int parts, file_share share) {
   const auto& [rows, columns] = batch.indices;
+  if (share.count == 1) {
+    const auto first = [](const auto& all, std::int64_t count) {
+      return std::vector(all.begin(), all.begin() + count);
+    };
+    return {batch.count,
+            {first(rows, batch.count), first(columns, batch.count)},
+            first(batch.parts, batch.count * parts)};
+  }
   std::int64_t count = 0;
   for (std::int64_t e = 0; e < batch.count; ++e)
     count += falls_to(share, rows[e], columns[e]) ? 1 : 0;
@@ -26,7 +34,7 @@ entry_batch share_of(const entry_batch& batch, int parts, file_share share) {
                    {std::vector<std::uint32_t>(count), std::vector<std::uint32_t>(count)},
                    std::vector<std::uint64_t>(count * parts)};
   for (std::int64_t e = 0; e < batch.count; ++e) {
-    if (count < batch.count && !falls_to(share, rows[e], columns[e])) continue;
+    if (!falls_to(share, rows[e], columns[e])) continue;
     kept.indices[0][kept.count] = rows[e];
     kept.indices[1][kept.count] = columns[e];
     std::copy_n(batch.parts.begin() + (e * parts), parts,

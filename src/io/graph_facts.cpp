@@ -1,7 +1,6 @@
 #include "io/graph_facts.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "io/printable.hpp"
@@ -30,11 +29,12 @@ void graph_facts::note(const text_line& line) {
   const std::vector<std::string> words = words_in(line.text());
   if (words.empty()) return;
   mentions_matrix_market = mentions_matrix_market || names_matrix_market(words);
-  if (std::exchange(after_konect_format_, false)) note_konect_counts(words, line);
+  if (konect && !edges) note_konect_counts(words, line);
   if (is_among(words[0], {"sym", "asym", "bip"}) &&
       line.text().find_first_of("%#") != std::string_view::npos) {
-    konect = after_konect_format_ = true;
+    konect = true;
     bipartite = words[0] == "bip";
+    unweighted = words.size() > 1 && words[1] == "unweighted";
     multigraph = words.size() > 1 &&
                  (is_among(words[1], {"positive", "dynamic"}) || words[1].starts_with("multi"));
     declare_direction(words[0] == "sym", line);
@@ -85,9 +85,11 @@ void graph_facts::note_snap_counts(std::span<const std::string> words, const tex
 
 // As in "% 7 5 5", which counts the edges, the sources and the targets.
 void graph_facts::note_konect_counts(std::span<const std::string> words, const text_line& line) {
-  if (words.size() > 3 || !std::ranges::all_of(words, is_count)) return;
+  const bool only_counts =
+      line.text().find_first_not_of("%#, \t0123456789") == std::string_view::npos;
+  if (!only_counts || words.size() < 2 || words.size() > 3) return;
   edges = count_from(words[0], line);
-  if (words.size() > 1) nodes = {count_from(words[1], line), count_from(words.back(), line)};
+  nodes = {count_from(words[1], line), count_from(words.back(), line)};
   if (!bipartite) nodes.fill(std::ranges::max(nodes));
 }
 

@@ -25,6 +25,7 @@ class graph_facts {
   /// KONECT counts from 1, and its columns are a source, a target, a weight and a time.
   bool konect = false;
   bool bipartite = false;
+  bool unweighted = false;
   bool multigraph = false;
   bool mentions_matrix_market = false;
 
@@ -32,8 +33,6 @@ class graph_facts {
   void note_direction(std::span<const std::string> words, const text_line& line);
   void note_snap_counts(std::span<const std::string> words, const text_line& line);
   void note_konect_counts(std::span<const std::string> words, const text_line& line);
-
-  bool after_konect_format_ = false;
 };
 
 }  // namespace mezzo::io

@@ -274,6 +274,7 @@ bool is_matrix_market_banner(const text_line& line) {
 }
 
 bool resembles_matrix_market_banner(std::string_view text) {
+  if (matches(text.substr(0, 14), "%%matrixmarket")) return true;
   const std::vector<std::string> words = words_in(text);
   for (std::size_t at = 0; at + 2 < words.size(); ++at) {
     if (is_among(words[at], {"matrix", "vector"}) &&

@@ -48,11 +48,8 @@ bool starts_with_two_numbers(const text_line& line) {
 std::vector<std::string> names_in(std::string_view text, char edge_separator) {
   const auto* const found = std::ranges::find_first_of(separators, text);
   const bool as_edges = edge_separator != ' ' && contains(text, edge_separator);
-  punctuation marks = separated_by(as_edges                    ? edge_separator
-                                   : found == separators.end() ? ' '
-                                                               : *found);
-  marks.comments = "";
-  const text_line line(text, 0, marks);
+  const char own = found == separators.end() ? ' ' : *found;
+  const text_line line(text, 0, separated_by(as_edges ? edge_separator : own));
   return {line.words().begin(), line.words().end()};
 }
 
@@ -132,9 +129,15 @@ class preamble_reader {
     };
     const std::vector<kept_line>& above = texts_.empty() ? comments_ : texts_;
     std::optional<char> found = first_that([&](char each, const text_line& cells) {
-      return !above.empty() && contains(above.back().text, each) && count_numbers(cells) >= 2 &&
-             count_familiar(names_in(above.back().text, each)) >= 2 &&
-             (each != ' ' || names_in(above.back().text, each).size() == cells.words().size());
+      if (above.empty() || !contains(above.back().text, each)) return false;
+      const std::vector<std::string> names =
+          names_in(texts_.empty() ? body_of(above.back().text) : above.back().text, each);
+      const std::size_t familiar = count_familiar(names);
+      if (familiar < 2 || (each == ' ' && names.size() != cells.words().size())) return false;
+      // Under a plain header, even a damaged edge is taken, so that its fault can be named.
+      const bool is_plain =
+          !texts_.empty() && familiar == names.size() && cells.cells() <= familiar;
+      return count_numbers(cells) >= (is_plain && contains(line.text, each) ? 1U : 2U);
     });
     if (!found) {
       found = first_that([](char, const auto& cells) { return starts_with_two_numbers(cells); });
@@ -199,7 +202,10 @@ class preamble_reader {
       const bool is_tabular =
           found_.marks.separator != ' ' ? cells > 1 : names.size() > 1 && names.size() <= columns;
       if (!beyond_doubt && !is_known && has_number(*line)) refuse(*line);
-      if (beyond_doubt || (!is_known && !is_tabular)) {
+      // A line of units under the header must not turn the header into a title.
+      const bool is_rival =
+          names.size() == found_.names.size() && names != found_.names && familiar == names.size();
+      if (!is_rival && (beyond_doubt || (!is_known && !is_tabular))) {
         found_.facts.note(line->split());
         continue;
       }

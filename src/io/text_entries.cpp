@@ -43,17 +43,32 @@ class block_parser {
   /// at one whose decimal mark is not that of the values before it.
   std::int64_t parse(std::string_view text, std::int64_t lines_before, std::int64_t room,
                      char decimal_mark) {
-    const char* const end = text.data() + text.size();
     if (std::cmp_greater(std::ranges::find_if(text, ends_line) - text.begin(),
                          input_file::max_line)) {
       core::fail("line ", lines_before + 1, ": it is over ", input_file::max_line, " bytes long");
     }
     batch_.count = 0;
     decimal_mark_ = decimal_mark;
+    may_meet_point_ = format_.marks.decimal_commas && text.find('.') != std::string_view::npos;
+    // Fields that are known when compiling make the commonest files a tenth faster to read.
+    static constexpr std::array pattern{field::row, field::column};
+    static constexpr std::array real{field::row, field::column, field::value};
+    const auto with = [&](const auto& fields) {
+      return parse_lines(text, lines_before, room, fields);
+    };
+    return std::ranges::equal(format_.fields, pattern) ? with(pattern)
+           : std::ranges::equal(format_.fields, real)  ? with(real)
+                                                       : with(format_.fields);
+  }
+
+ private:
+  std::int64_t parse_lines(std::string_view text, std::int64_t lines_before, std::int64_t room,
+                           const auto& fields) {
+    const char* const end = text.data() + text.size();
     std::int64_t lines = 0;
     for (const char* next = text.data(); next != end; ++lines) {
       if (batch_.count == capacity_) grow();
-      const char* stop = batch_.count < room ? parse_usual(next, end) : nullptr;
+      const char* stop = batch_.count < room ? parse_usual(next, end, fields) : nullptr;
       if (stop == nullptr) {
         stop = std::find_if(next, end, ends_line);
         parse_any({{next, stop}, lines_before + lines + 1, format_.marks}, room);
@@ -64,7 +79,6 @@ class block_parser {
     return lines;
   }
 
- private:
   void grow() {
     capacity_ = std::max<std::int64_t>(2 * capacity_, 256);
     for (auto& indices : batch_.indices) indices.resize(capacity_);
@@ -113,7 +127,8 @@ class block_parser {
     if (format_.type == dtype::i64) return parse_part<std::int64_t>(at, end, bits);
     if (format_.type == dtype::u64) return parse_part<std::uint64_t>(at, end, bits);
     const char* const stop = parse_part<double>(at, end, bits);
-    if (decimal_mark_ == '.' || !format_.marks.decimal_commas || stop == nullptr) return stop;
+    if (decimal_mark_ == '.' || !may_meet_point_ || stop == nullptr) return stop;
+    // The long way notes the first point, and refuses one that follows decimal commas.
     for (; at != stop; ++at) {
       if (*at == '.') return nullptr;
     }
@@ -133,11 +148,12 @@ class block_parser {
 
   /// Adds the entry on a line of plain numbers, and returns the line's end. For any other line it
   /// returns null. The block's last byte ends a line, so no scan can pass it.
-  const char* parse_usual(const char* at, const char* end) {
+  const char* parse_usual(const char* at, const char* end, const auto& fields) {
     for (; is_blank(*at); ++at) {
       if (*at == '\t' && format_.marks.tabs_end_cells) return nullptr;
     }
-    for (const field each : format_.fields) {
+#pragma GCC unroll 3
+    for (const field each : fields) {
       at = each <= field::column      ? parse_index(at, static_cast<std::size_t>(each))
            : each <= field::imaginary ? parse_value(at, end, bits_of(each))
            : each == field::unused    ? skip_cell(at)
@@ -179,9 +195,14 @@ class block_parser {
   void check_columns(const text_line& line) const {
     const std::size_t count = line.words().size();
     const std::size_t all = format_.fields.size();
-    if (line.has_open_quote()) line.refuse("a quotation does not end in ", excerpt(line.text()));
-    if (needed_ == all && format_.fields[0] <= field::column && count > all) {
-      line.expect_filled(all);
+    if (line.has_open_quote()) {
+      line.refuse("a quotation does not end in ", excerpt(line.text()),
+                  "; a cell may not span lines");
+    }
+    if (count != all && format_.marks.tabs_end_cells) {
+      for (std::size_t at = 0; at < std::min(line.cells(), all); ++at) {
+        if (format_.fields[at] <= field::imaginary) line.expect_filled(at);
+      }
     }
     // Between blanks, there is no telling which cell is missing.
     if (count < needed_ || count > all || format_.marks.separator == ' ') {
@@ -215,6 +236,7 @@ class block_parser {
   const entry_format& format_;
   int parts_;
   std::size_t needed_;
+  bool may_meet_point_ = false;
   char decimal_mark_ = 0;
   entry_batch batch_;
   std::int64_t capacity_ = 0;

@@ -27,8 +27,11 @@ std::string_view unquoted(std::string_view field) {
 template <class T>
 std::errc parse(std::string_view word, T& value) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
+  constexpr std::string_view minus_sign = "\u2212";  // Some countries' spreadsheets write it.
   std::string respelt;
-  if (const std::size_t at = word.find_first_of("dD"); at != std::string_view::npos) {
+  if (word.starts_with(minus_sign)) {
+    word = respelt = core::concat("-", word.substr(minus_sign.size()));
+  } else if (const std::size_t at = word.find_first_of("dD"); at != std::string_view::npos) {
     (respelt = word)[at] = 'e';  // Fortran writes 2.5D-03.
     word = respelt;
   }
@@ -42,10 +45,12 @@ std::string with_decimal_point(std::string_view word) {
   return respelt;
 }
 
-bool has_decimal_comma(std::string_view word) {
+/// Whether it has a comma, and would be a number without what may separate its digits.
+bool has_stray_comma(std::string_view word) {
+  std::string digits(word);
+  std::erase_if(digits, [](char c) { return c == ',' || c == '.' || c == ' ' || (c & 0x80) != 0; });
   double value = 0;
-  return word.find(',') != std::string_view::npos &&
-         parse(with_decimal_point(word), value) == std::errc{};
+  return word.find(',') != std::string_view::npos && parse(digits, value) == std::errc{};
 }
 
 /// Whether the mark could separate thousands, as in 12,500.
@@ -99,7 +104,9 @@ text_line::text_line(std::string_view text, std::int64_t number, const punctuati
     words_.push_back(unquoted(trimmed(rest.substr(0, length))));
     rest.remove_prefix(length);
     skip_padding();
-    if (rest.substr(0, 1).find_first_of(separators) == 0) rest.remove_prefix(1);
+    if (rest.substr(0, 1).find_first_of(separators) != 0) continue;
+    rest.remove_prefix(1);
+    if (rest.empty()) words_.emplace_back();
   }
   cells_ = words_.size();
   // A spreadsheet pads short and empty rows with separators.
@@ -110,9 +117,9 @@ void text_line::expect_words(std::size_t count, std::string_view meaning) const 
   if (words_.size() != count) refuse("expected ", meaning, " but found ", excerpt(text_));
 }
 
-void text_line::expect_filled(std::size_t count) const {
-  for (std::size_t at = 0; at < std::min(count, words_.size()); ++at) {
-    if (words_[at].empty()) refuse("column ", at + 1, " is empty");
+void text_line::expect_filled(std::size_t position) const {
+  if (position >= words_.size() || words_[position].empty()) {
+    refuse("column ", position + 1, " is empty");
   }
 }
 
@@ -132,11 +139,11 @@ T text_line::number(std::size_t position) const {
   T value{};
   const std::errc fault = parse_word(position, value);
   if (fault == std::errc{}) return value;
-  if (word.empty()) refuse("column ", position + 1, " is empty");
+  expect_filled(position);
   if (fault == std::errc::result_out_of_range) {
     refuse(excerpt(word), " is outside the range of ", dtype_of<T>);
   }
-  if (std::floating_point<T> && has_decimal_comma(word)) {
+  if (std::floating_point<T> && has_stray_comma(word)) {
     refuse(excerpt(word), " has a decimal comma or a thousands separator; write numbers as 1234.5");
   }
   refuse(excerpt(word), " is not ",

@@ -50,8 +50,8 @@ class text_line {
 
   void expect_words(std::size_t count, std::string_view meaning) const;
 
-  /// Throws if one of the first `count` words is empty.
-  void expect_filled(std::size_t count) const;
+  /// Throws if the cell is empty.
+  void expect_filled(std::size_t position) const;
 
   /// The whole of a word as a double, std::int64_t or std::uint64_t, in any locale.
   template <class T>

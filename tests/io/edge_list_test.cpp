@@ -36,6 +36,7 @@ TEST_F(edge_list, reads_files_as_collections_publish_them) {
            "id_1,id_2\r\n0,1\r\n1,1\r\n",
            "\xef\xbb\xbf\"source\";\"target\"\n\"0\";\"1\"\n;\n1;1\n",
            "source target weight\n0 1 1.0\n1 1 +1D0\n",
+           "from to % who cites whom\n0\t1\t# the first\n1 1\n",
            "0, 1, .5\r0, 1, .5\r1 ,1 ,1\r",
        }) {
     EXPECT_EQ(matrix(text), (reals{0, 1, 0, 1})) << text;
@@ -148,6 +149,7 @@ TEST_F(edge_list, reads_what_spreadsheets_save) {
            "\"sep=,\"\n0,1,2.5\n",
            "0;1;1,250\n0,0;1,0;1,25E0\n",
            "0\t1\t2,5\n",
+           "0;1;3\n0;1;\u22120,5\n",
            "0,1,\"2,5\"\n",
            "source,target,weight,,\n0,1,2.5,,\n",
        }) {
@@ -156,6 +158,7 @@ TEST_F(edge_list, reads_what_spreadsheets_save) {
   EXPECT_TRUE(unreadable("0\t1\t1,250\n", "line 1: '1,250' has a decimal comma or a thousands"));
   EXPECT_TRUE(unreadable("0;1;1.250\n0;1;0,5\n", "line 2: '0,5' and an earlier weight have"));
   EXPECT_TRUE(unreadable("0;1\n1.000;2\n", "line 2: '1.000' may have a thousands separator"));
+  EXPECT_TRUE(unreadable("0;1;1.250,5\n", "'1.250,5' has a decimal comma or a thousands"));
   std::string many = "0;1;0,5\n";
   for (int i = 0; i < 100000; ++i) many += "0;1;2\n";
   EXPECT_TRUE(unreadable(many + "0;1;1.250\n", "line 100002: '1.250' and an earlier weight"));
@@ -167,9 +170,11 @@ TEST_F(edge_list, never_passes_over_a_damaged_edge) {
   EXPECT_TRUE(unreadable("0\t1\n\t1\t5\n", "line 2: column 1 is empty"));
   EXPECT_TRUE(unreadable("0\t1\t2\n0\t \t1\t5\n", "line 2: column 2 is empty"));
   EXPECT_TRUE(unreadable("source\ttarget\tweight\n0\t\t5\n", "line 2: column 2 is empty"));
-  EXPECT_TRUE(unreadable("source,target,weight\n0,1,\n", "line 2: expected a source, a target"));
-  EXPECT_TRUE(unreadable("source,target\n0,\n0,1\n", "line 2: '0,' is not an edge"));
+  EXPECT_TRUE(unreadable("source,target,weight\n0,1,\n", "line 2: column 3 is empty"));
+  EXPECT_TRUE(unreadable("source,target\n0,\n0,1\n", "line 2: column 2 is empty"));
   EXPECT_TRUE(unreadable("source,target\nann,bob\n0,1\n", "line 2: 'ann,bob' is not an edge"));
+  EXPECT_TRUE(unreadable("source,target\n,1\n0,1\n", "line 2: column 1 is empty"));
+  EXPECT_TRUE(unreadable("dst,src\nnode,node\n0,1\n", "line 2: 'node,node' is not an edge"));
   EXPECT_TRUE(unreadable("7\n0 1\n", "line 1: '7' is not an edge"));
   EXPECT_TRUE(unreadable("src dst w time\n0 1 2 3\n0 2 3\n", "line 3: expected 4 columns"));
   EXPECT_TRUE(unreadable("src,dst,note\n0,1,\"a\n2,3,b\"\n", "line 2: a quotation does not end"));
@@ -200,8 +205,11 @@ TEST_F(edge_list, mirrors_an_undirected_graph_and_doubles_no_edge) {
 
 TEST_F(edge_list, obeys_the_counts_of_konect) {
   EXPECT_TRUE(unreadable("% sym unweighted\n% 3 4 4\n1 2\n2 3\n", "2 edges but its comment decl"));
-  EXPECT_EQ(read_sparse(file_with("% asym unweighted\n% 1 4 4\n1 2\n")).shape, (dims{5, 5}));
+  EXPECT_EQ(read_sparse(file_with("% asym unweighted\n% 2019-01-05\n% 1 4 4\n1 2\n")).shape,
+            (dims{5, 5}));
   EXPECT_EQ(read_sparse(file_with("% bip unweighted\n% 1 2 6\n1 2\n")).shape, (dims{3, 7}));
+  EXPECT_TRUE(
+      unreadable("% asym unweighted\n1 2 1600000000\n", "line 2: the graph is declared un"));
   EXPECT_EQ(matrix("% bip unweighted\n1 2\n"), (reals{0, 0, 0, 0, 0, 1}));
 }
 

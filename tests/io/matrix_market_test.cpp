@@ -166,6 +166,8 @@ TEST_F(matrix_market, refuses_bad_headers) {
   EXPECT_TRUE(unreadable("\xe9t\x1b 2\n", "line 1: '\\xe9t\\x1b 2'"));
   EXPECT_TRUE(unreadable("%%MatrixMarkt matrix coordinate real general\n1 1 0\n",
                          "line 1: expected %%MatrixMarket"));
+  EXPECT_TRUE(unreadable("%%MatrixMarket\u00a0matrix array complex general\n1 1\n2 3\n",
+                         "line 1: expected %%MatrixMarket"));
   EXPECT_TRUE(unreadable(banner("coordinate real", ""), "line 1: expected a banner"));
   EXPECT_TRUE(unreadable(banner("coordinate real upper", ""), "'upper' is not one of: general,"));
   EXPECT_TRUE(unreadable(banner("array complex general", "1 1\n2\n"), "an imaginary part"));

@@ -1,3 +1,5 @@
+#include <zlib.h>
+
 #include <map>
 #include <numeric>
 #include <sstream>
@@ -56,6 +58,24 @@ TEST_F(Shares, AgreeOnEdgesThatAreListedBothWays) {
   const auto text = file_with(lines.str());
   EXPECT_EQ(entries_in(text, 1).size(), 600);
   EXPECT_EQ(entries_in(text, 3), entries_in(text, 1));
+}
+
+TEST_F(Shares, LeaveOutTheSpareCapacityOfScipy) {
+  const std::vector<int> columns{0, 1, 2, 3, 4, 5, 6, 7};
+  write(folder / "a.npz", coo_view{{1, 8}, columns, std::vector<int>(8), columns});
+  // The last offset falls from 8 to 6, which changes its member's checksum.
+  std::string zip = content_of(folder / "a.npz");
+  const std::size_t start = zip.find("\x93NUMPY", zip.find("indptr.npy"));
+  const std::size_t end = zip.find('\n', start) + 1 + (2 * sizeof(std::int32_t));
+  const auto checksum = [&] {
+    const auto sum = crc32_z(0, reinterpret_cast<const Bytef*>(&zip[start]), end - start);
+    return std::string(reinterpret_cast<const char*>(&sum), 4);
+  };
+  const std::string old = checksum();
+  zip[end - sizeof(std::int32_t)] = 6;
+  for (int copy = 0; copy < 2; ++copy) zip.replace(zip.find(old), old.size(), checksum());
+  EXPECT_EQ(entries_in(file_with(zip), 1).size(), 6);
+  EXPECT_EQ(entries_in(file_with(zip), 3), entries_in(file_with(zip), 1));
 }
 
 TEST_F(Shares, LeaveDenseTensorsToBeSliced) {
