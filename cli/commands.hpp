@@ -13,6 +13,7 @@ inline constexpr const char* product_types =
 /// What a file may not say about itself.
 struct read_arguments {
   std::optional<std::string> raw_dtype;
+  std::vector<std::string> columns;
 };
 
 struct matmul_arguments {

@@ -42,6 +42,7 @@ struct conversion {
   convert_options options;
   file_format format;
   overwrite_guard guard;
+  std::string reading;  ///< How an edge list was read.
   std::int64_t zeroed = 0;
   std::int64_t clamped = 0;
   std::vector<std::string> warnings;

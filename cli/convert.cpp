@@ -1,6 +1,7 @@
 // mezzo convert
 #include <fmt/core.h>
 
+#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -37,8 +38,14 @@ void print_report(const conversion& job, const std::string& description) {
     warn(fmt::format("{}: {} of its values became zero, being too small for {}", arguments.input,
                      job.zeroed, type));
   }
-  // Anything else, such as /dev/stdout, may be where this would go.
-  if (std::error_code unknown; !std::filesystem::is_regular_file(arguments.output, unknown)) return;
+  // Anything else, such as /dev/stdout, may be where the report would go.
+  std::error_code unknown;
+  const bool to_file = std::filesystem::is_regular_file(arguments.output, unknown);
+  if (!job.reading.empty()) {
+    fmt::print(to_file ? stdout : stderr, "{}: read as {}\n", printable(arguments.input),
+               job.reading);
+  }
+  if (!to_file) return;
   const bool seeded = job.options.rounding == rounding::stochastic;
   fmt::print("{}: {}{}\n", printable(arguments.output), description,
              seeded ? fmt::format(", seed {}", job.options.seed) : "");
@@ -51,7 +58,9 @@ void run_convert(const convert_arguments& arguments) {
   std::vector<std::string> left_out;
   read_options options = parse_read_options(arguments.reading);
   options.left_out = &left_out;
-  file_content content = read_input(arguments.input, options);
+  file_content content = read_input(arguments.input, options, job.reading);
+  if (!job.reading.empty())
+    job.guard.refuse_to("lose any header and any columns that were not read");
   leave_out(job, left_out);
   print_report(
       job, std::visit([&](auto& each) { return convert_content(job, std::move(each)); }, content));

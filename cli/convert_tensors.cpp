@@ -105,8 +105,10 @@ std::string describe(const conversion& job, const tensor_set& set,
   const auto paired = std::ranges::count(chosen, treatment::copy_as_paired);
   if (set.tensors.size() == 1) {
     const tensor_info& only = set.tensors[0];
-    return fmt::format("{}{} {}{}", only.shape.empty() ? "scalar" : "", fmt::join(only.shape, "x"),
-                       name(only.dtype), paired > 0 ? ", kept as a scale" : "");
+    return fmt::format(
+        "{}{} {}{}", only.shape.empty() ? "scalar" : "", fmt::join(only.shape, "x"),
+        only.foreign_type.empty() ? std::string(name(only.dtype)) : printable(only.foreign_type),
+        paired > 0 ? ", kept as a scale" : "");
   }
   std::string words = fmt::format("{} tensors", set.tensors.size());
   if (job.type) {
@@ -114,6 +116,9 @@ std::string describe(const conversion& job, const tensor_set& set,
                          name(*job.type));
   }
   if (paired > 0) words += fmt::format(", and {} kept as quantised weights or scales", paired);
+  const auto foreign = std::ranges::count_if(
+      set.tensors, [](const tensor_info& each) { return !each.foreign_type.empty(); });
+  if (foreign > 0) words += fmt::format("; {} copied unread", foreign);
   return words;
 }
 

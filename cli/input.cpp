@@ -16,7 +16,7 @@ std::optional<dtype> parse_type_option(std::string_view option,
 }
 
 read_options parse_read_options(const read_arguments& given) {
-  return {.raw_dtype = parse_type_option("--raw-dtype", given.raw_dtype)};
+  return {.raw_dtype = parse_type_option("--raw-dtype", given.raw_dtype), .columns = given.columns};
 }
 
 input_name split_input(const std::string& argument) {
@@ -30,12 +30,16 @@ input_name split_input(const std::string& argument) {
   return {argument, std::nullopt};
 }
 
-file_content read_input(const std::string& argument, read_options options) {
+file_content read_input(const std::string& argument, read_options options, std::string& reading) {
   const input_name source = split_input(argument);
   progress_bar bar("reading");
   options.name = source.tensor;
   if (options.share.index == 0) options.progress = bar.reporter();
+  options.reading = &reading;
   file_content content = read(source.path, options);
+  if (!options.columns.empty() && reading.empty() && !std::holds_alternative<tensor_set>(content)) {
+    refuse("{}: it is not an edge list, so it has no --columns to pick", argument);
+  }
   if (const auto* triples = std::get_if<coo_matrix>(&content)) {
     // Merging, planning and scaling hold several copies of the entries at once.
     const double each = is_complex(triples->values.dtype()) ? 104 : 64;

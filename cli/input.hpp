@@ -25,8 +25,8 @@ struct input_name {
 /// Splits FILE:NAME. Either part may have colons of its own: FILE is the longest start that exists.
 input_name split_input(const std::string& argument);
 
-/// It fills in the options' name and progress.
-file_content read_input(const std::string& argument, read_options options);
+/// It fills in the options' name and progress. `reading` gets a phrase if the file is an edge list.
+file_content read_input(const std::string& argument, read_options options, std::string& reading);
 
 /// All the tensors in the file that FILE:NAME picks from. There are none if the argument has no
 /// NAME, or the file is a pipe or holds a sparse matrix.

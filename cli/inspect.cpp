@@ -32,6 +32,7 @@ struct findings {
   std::map<std::string, std::string> metadata;
   /// The names of quantised weights and their scales.
   std::set<std::string> paired = {};
+  std::string reading = {};  ///< How an edge list was read.
 
   [[nodiscard]] bool is_model() const { return tensors.size() != 1 || !skipped.empty(); }
 
@@ -80,7 +81,9 @@ findings inspect_set(const tensor_set& set, bool picked, progress_bar& bar) {
 }
 
 findings inspect_file(const inspect_arguments& arguments) {
-  const file_content content = read_input(arguments.input, parse_read_options(arguments.reading));
+  std::string reading;
+  const file_content content =
+      read_input(arguments.input, parse_read_options(arguments.reading), reading);
   progress_bar bar("inspecting");
   if (const auto* set = std::get_if<tensor_set>(&content)) {
     if (std::ranges::any_of(set->tensors, &tensor_info::extended)) {
@@ -93,7 +96,7 @@ findings inspect_file(const inspect_arguments& arguments) {
     return triples != nullptr ? inspect(*triples, bar.reporter())
                               : inspect(std::get<sparse_matrix>(content), bar.reporter());
   });
-  return {{{"", report}}, {}, {}};
+  return {.tensors = {{"", report}}, .skipped = {}, .metadata = {}, .reading = reading};
 }
 
 // JSON has no infinity or NaN, and the library writes null for them.
@@ -149,6 +152,7 @@ json to_json(const named_inspection& tensor) {
 
 void print_as_json(const std::string& file, const findings& found, const recommendation& advice) {
   json report{{"file", file},
+              {"reading", text_or_null(found.reading)},
               {"tensors", json::array()},
               {"skipped", json::array()},
               {"metadata", nlohmann::json(found.metadata)},
@@ -164,7 +168,8 @@ void print_as_text(const std::string& file, findings found, const recommendation
   if (!found.is_model()) {
     const std::string& tensor = found.tensors[0].name;
     const std::string title = tensor.empty() ? file : split_input(file).path + ":" + tensor;
-    fmt::print("{}\n{}\n", printable(title), to_string(found.tensors[0].report));
+    fmt::print("{}{}{}\n{}\n", printable(title), found.reading.empty() ? "" : ": read as ",
+               found.reading, to_string(found.tensors[0].report));
     return;
   }
   for (named_inspection& each : found.tensors) each.name = printable(each.name);

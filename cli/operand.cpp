@@ -14,7 +14,7 @@ namespace mezzo::cli {
 file_content read_operand(operand_facts& facts, const product_request& request, file_share share) {
   read_options options = request.reading;
   options.share = share;
-  file_content found = read_input(facts.file, options);
+  file_content found = read_input(facts.file, options, facts.reading);
   const auto* set = std::get_if<tensor_set>(&found);
   facts.sparse = set == nullptr;
   if (facts.sparse) {

@@ -19,6 +19,12 @@ inline void add_reading(CLI::App& command, read_arguments& reading) {
       .add_option("--raw-dtype", reading.raw_dtype,
                   "The type of a NumPy file's raw items, such as bf16")
       ->type_name("T");
+  command
+      .add_option("--columns", reading.columns,
+                  "An edge list's columns, by name or by number from 1")
+      ->type_name("SOURCE,TARGET[,WEIGHT]")
+      ->delimiter(',')
+      ->allow_extra_args(false);
 }
 
 inline void add_force(CLI::App& command, bool& force) {

@@ -29,6 +29,7 @@ json describe(const operand_facts& in) {
   if (in.sparse) {
     part["nnz"] = in.entries;
     part["scaled"] = in.scaled;
+    part["reading"] = text_or_null(in.reading);
   }
   return part;
 }
@@ -73,6 +74,9 @@ void print_text(const json& report) {
                part["file"].is_null()
                    ? " (not written: add -o FILE)"
                    : fmt::format(" ({})", printable(part["file"].get<std::string>())));
+    if (is_sparse && !part["reading"].is_null()) {
+      fmt::print("{:8}read as {}\n", "", part["reading"].get<std::string>());
+    }
   }
   const int threads = report["threads"];
   const double planning = report["planning_seconds"];

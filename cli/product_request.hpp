@@ -22,7 +22,8 @@ struct operand_facts {
   bool on_right = false;
   bool sparse = false;
   bool extended = false;
-  dims shape = {};  ///< As it enters the product.
+  std::string reading = {};  ///< How an edge list was read.
+  dims shape = {};           ///< As it enters the product.
 
   // These are known once it is stored.
   dtype type = dtype::f32;

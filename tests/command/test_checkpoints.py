@@ -54,6 +54,8 @@ def changed_by(mezzo, *options):
         {"l.weight": "U32", "l.scales": "F16", "l.biases": "F16"},
         {"l.weight": "U8", "l.weight.absmax": "F32", "l.weight.nested_quant_map": "F32"},
         {"l.weight": "I8", "l.SCB": "F32"},
+        {"l.weight": "F8_E4M3", "l.scale": "F8_E8M0"},
+        {"l.weight": "F4", "l.scale": "F32"},
         {"elsewhere.weight_scale_inv": "F32", "attention.k_scale": "F32"},
     ],
     ids=" ".join,
@@ -63,6 +65,15 @@ def test_quantised_weights_and_their_scales_are_kept(mezzo, layer):
     save("m.safetensors", layer | ordinary)
     for dtype in ("f8e5m2", "bf16"):
         assert changed_by(mezzo, "--dtype", dtype) == set(ordinary)
+
+
+def test_types_that_cannot_be_read_are_copied(mezzo):
+    save("m.safetensors", {"a": "F4", "b": "F32", "c": "F8_E8M0"})
+    assert changed_by(mezzo, "--dtype", "bf16") == {"b"}
+    assert changed_by(mezzo) == set()
+    assert "write .safetensors" in mezzo("convert", "m.safetensors", "n.npz", status=1).stderr
+    done = mezzo("convert", "m.safetensors:a", "n.safetensors", "--dtype", "f16")
+    assert done.stdout == "n.safetensors: 4x4 F4\n"
 
 
 def test_a_weight_with_no_scale_is_converted(mezzo):
@@ -101,6 +112,7 @@ def test_inspect_advises_only_on_what_convert_would_round(mezzo):
         (["*norm*"], {"h.0.norm.weight"}),
         (["head", "h.?.norm"], {"head.weight", "h.0.norm.weight"}),
         (["w[0]"], {"w[0]"}),
+        (["[w,x]*[]]"], {"w[0]"}),
     ],
 )
 def test_skip_keeps_tensors_and_modules(mezzo, patterns, kept):

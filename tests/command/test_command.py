@@ -244,3 +244,19 @@ def test_info(mezzo):
     assert (info["devices"][0], info["instruction_set"], info["threads"]) == ("cpu", "portable", 3)
     assert info["version"] == mezzo("--version").stdout.strip()
     assert ", ".join(info["instruction_sets"]) in mezzo("info").stdout
+
+
+def test_every_command_picks_columns_and_says_how_it_read_an_edge_list(mezzo, tmp_path):
+    (tmp_path / "g.csv").write_text("user,item,time,stars\n0,2,1700000000,5\n")
+    picks = ("--columns", "item,1,stars")
+    how = "an edge list from 'item' to 'user', weighted by 'stars'"
+    assert f"g.csv: read as {how}" in mezzo("convert", *picks, "g.csv", "y.npy").stdout
+    assert np.load("y.npy").tolist() == [[0, 0, 0], [0, 0, 0], [5, 0, 0]]
+    assert how in mezzo("convert", *picks, "g.csv", "/dev/null").stderr
+    assert how in mezzo("inspect", *picks, "g.csv").stdout
+    assert how in json.loads(mezzo("inspect", *picks, "g.csv", "--json").stdout)["reading"]
+    product = ("matmul", *picks, "g.csv", "x.npy")
+    assert how in mezzo(*product).stdout
+    assert how in json.loads(mezzo(*product, "--json").stdout)["a"]["reading"]
+    assert json.loads(mezzo("inspect", "a.mtx", "--json").stdout)["reading"] is None
+    assert "not an edge list" in mezzo("inspect", *picks, "a.mtx", status=1).stderr

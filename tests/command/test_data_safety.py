@@ -37,7 +37,8 @@ def inputs(mezzo):
     np.save("ids.npy", [2**53 + 1])
     scipy.io.mmwrite("a.mtx", TINY_ROW)
     mezzo("convert", "a.mtx", "a.safetensors")
-    Path("twice.edges").write_text("0 1 2\n0 1 3\n")
+    scipy.io.mmwrite("twice.mtx", scipy.sparse.coo_array(([2, 3], ([0, 0], [1, 1]))))
+    Path("noted.tsv").write_text("source\ttarget\tweight\tnote\n0\t1\t2\tprecious\n")
     os.symlink("x.npy", "soft.npy")
     os.link("x.npy", "hard.npy")
     os.symlink("x.npy", "x.svg")
@@ -61,7 +62,8 @@ def inputs(mezzo):
         ("convert ids.npy ids.npy --dtype f64 --round-integers", "9007199254740993 to"),
         ("convert ids.npy ids.npy --dtype i8 --saturate", "to 127"),
         ("convert long.npy long.npy", "round its long doubles"),
-        ("convert twice.edges twice.edges --dtype f32", "merge repeated entries"),
+        ("convert twice.mtx twice.mtx --dtype f32", "merge repeated entries"),
+        ("convert noted.tsv noted.tsv", "lose "),
         ("convert noted.npz noted.npz", "lose its metadata"),
         ("convert one.safetensors one.npy", "lose the tensor's name"),
     ],
@@ -87,7 +89,7 @@ def test_an_input_is_known_through_standard_input(mezzo, refused):
         "x.npy soft.npy --dtype i8",
         "ids.npy ids.npy --dtype u64",
         "a.mtx a.mtx --dtype f64",
-        "twice.edges twice.edges",
+        "twice.mtx twice.mtx",
         "m.safetensors m.safetensors --dtype bf16 --skip w",
         "one.safetensors:w one.safetensors",
     ],

@@ -97,9 +97,9 @@ def test_each_of_scipys_layouts_is_read_in_shares(both, layout):
 
 
 def test_ranks_may_have_nothing_to_do(both):
-    Path("a.edges").write_text("0 1\n0 1\n")
+    Path("a.edges").write_text("7 0 1\n8 0 1\n")
     np.save("b.npy", np.array([3.0, 5.0]))
-    both(4, "a.edges", "b.npy")
+    assert "edge list" in both(4, "a.edges", "b.npy", "--columns", "2,3")["a"]["reading"]
     assert np.load("c.npy").tolist() == [10, 0]
 
 
