@@ -206,7 +206,7 @@ std::optional<edge_columns> named_columns(name_list names, const text_line& firs
     const role what = meanings[at].what;
     const bool has_number = at < first_edge.words().size() && first_edge.is_number(at);
     if (at == found->source || at == found->target ||
-        (what == role::id && !(names[at].empty() && at > 0 && has_number)) ||
+        (what == role::id && (!names[at].empty() || at == 0 || !has_number)) ||
         ((what == role::text || what == role::direction) && !has_number)) {
       continue;
     }

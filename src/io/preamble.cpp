@@ -192,27 +192,28 @@ class preamble_reader {
   void find_header() {
     const std::size_t columns = first_edge().words().size();
     bool beyond_doubt = false;
-    for (auto line = texts_.rbegin(); line != texts_.rend(); ++line) {
-      std::vector<std::string> names = names_on(line->text);
-      const std::size_t cells = line->split(found_.marks).words().size();
+    for (; !texts_.empty(); texts_.pop_back()) {
+      const kept_line& line = texts_.back();
+      std::vector<std::string> names = names_on(line.text);
+      const std::size_t cells = line.split(found_.marks).words().size();
       const std::size_t familiar = count_familiar(names);
       const bool is_known = has_picked_names(names, picks_) ||
                             (familiar >= 2 && (cells > 1 || familiar == names.size() ||
                                                comment_names_columns(names, columns)));
       const bool is_tabular =
           found_.marks.separator != ' ' ? cells > 1 : names.size() > 1 && names.size() <= columns;
-      if (!beyond_doubt && !is_known && has_number(*line)) refuse(*line);
+      if (!beyond_doubt && !is_known && has_number(line)) refuse(line);
       // A line of units under the header must not turn the header into a title.
       const bool is_rival =
           names.size() == found_.names.size() && names != found_.names && familiar == names.size();
       if (!is_rival && (beyond_doubt || (!is_known && !is_tabular))) {
-        found_.facts.note(line->split());
+        found_.facts.note(line.split());
         continue;
       }
       if (!found_.names.empty()) refuse(found_.header);
-      found_.header = *line;
+      found_.header = line;
       found_.names = std::move(names);
-      beyond_doubt = is_known && !has_number(*line);
+      beyond_doubt = is_known && !has_number(line);
     }
     if (found_.names.empty()) return find_header_in_comments(columns);
     for (const kept_line& each : comments_) {

@@ -23,9 +23,9 @@ namespace {
 
 /// The number of columns up to the last that is needed.
 std::size_t needed_columns(const entry_format& format) {
-  const auto is_needed = [](field each) { return each <= field::imaginary; };
-  return format.fields.rend() -
-         std::find_if(format.fields.rbegin(), format.fields.rend(), is_needed);
+  std::size_t count = format.fields.size();
+  while (count > 0 && format.fields[count - 1] > field::imaginary) --count;
+  return count;
 }
 
 /// Parses blocks of lines into a batch.
@@ -123,7 +123,7 @@ class block_parser {
     return batch_.parts[(batch_.count * parts_) + (part == field::value ? 0 : 1)];
   }
 
-  const char* parse_value(const char* at, const char* end, std::uint64_t& bits) {
+  const char* parse_value(const char* at, const char* end, std::uint64_t& bits) const {
     if (format_.type == dtype::i64) return parse_part<std::int64_t>(at, end, bits);
     if (format_.type == dtype::u64) return parse_part<std::uint64_t>(at, end, bits);
     const char* const stop = parse_part<double>(at, end, bits);
