@@ -18,6 +18,7 @@ public aligned, asum, axpy!, convert!, degraded, device, devices, dot, dotc, dot
     set_num_threads, swap!, synchronize, syrk!, to, underflows
 
 include("library.jl")
+include("handles.jl")
 include("numbers.jl")
 include("vec.jl")
 include("views.jl")

@@ -18,16 +18,7 @@ function DeviceArray{T}(::UndefInitializer, target::Device, size::Dims{N}) where
     make(place) = @call array_new(
         dtype(UInt8)::Int32, 1::Int32, bytes::Ref{Int64}, target::Device, place::Ref{Ptr{Cvoid}},
     )
-    free = @address array_free
-    # The collector cannot see a device's memory, and so may be holding much that is not in use.
-    owner = try
-        Handle(make, free)
-    catch e
-        e isa MezzoError && e.kind == :memory || rethrow()
-        GC.gc()
-        Handle(make, free)
-    end
-    DeviceArray{T,N}(owner, size)
+    DeviceArray{T,N}(Handle(make, @address(array_free), _ -> bytes[]), size)
 end
 
 DeviceArray{T}(::UndefInitializer, target::AbstractString, dims::Integer...) where {T} =

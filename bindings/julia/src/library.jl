@@ -48,23 +48,6 @@ function result(fill::F, ::Type{T})::T where {F,T}
     place[]
 end
 
-"One of the library's objects, which is freed when this is collected or finalized."
-mutable struct Handle
-    pointer::Ptr{Cvoid}
-
-    function Handle(make::F, free::Ptr{Cvoid}) where {F}
-        finalizer(new(result(make, Ptr{Cvoid}))) do handle
-            @ccall $free(handle.pointer::Ptr{Cvoid})::Cvoid
-            handle.pointer = C_NULL
-        end
-    end
-end
-
-Base.unsafe_convert(::Type{Ptr{Cvoid}}, handle::Handle) = handle.pointer
-
-# A copy of the pointer would outlive the original's finalizer. What it points to is shared instead.
-Base.deepcopy_internal(handle::Handle, ::IdDict) = handle
-
 "As `mezzo_device`."
 struct Device
     kind::Int32

@@ -29,6 +29,24 @@ end
     @test_throws "finalized" Array(x)
 end
 
+"The most handles that were not yet freed at one time, while `make` ran `count` times."
+function most_unfreed(make, count)
+    GC.gc()
+    handles = WeakRef[]
+    maximum(1:count) do _
+        push!(handles, WeakRef(make()))
+        sum(each -> !isnothing(each.value) && each.value.pointer != C_NULL, handles)
+    end
+end
+
+@testset "memory that the collector cannot see is freed" begin
+    x = DeviceArray{UInt8}(undef, last(DEVICES), 32 << 20)
+    @test most_unfreed(() -> similar(x).owner, 40) <= 8
+    tall = spzeros(Float32, 4_000_000, 1)
+    @test 20 * Mezzo.nbytes(SparseMatrix(tall)) > 2 * Mezzo.LEAST_SLACK
+    @test most_unfreed(() -> SparseMatrix(tall).handle, 20) <= 12
+end
+
 @test_throws "there is no device 'gpu'" Mezzo.to([1.0], "gpu")
 @test_throws "not strided" Mezzo.nrm2(1.0:3.0)
 @test_throws "no dtype for BigFloat" Mezzo.nrm2(BigFloat[1])
