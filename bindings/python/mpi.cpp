@@ -4,10 +4,12 @@
 
 #include <nanobind/stl/vector.h>
 
+#include <cstdint>
 #include <exception>
 #include <optional>
 #include <string>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -20,8 +22,54 @@
 namespace mezzo::python {
 namespace {
 
-/// Communicators cross as Fortran's integers, which are the same in every MPI library's C.
-MPI_Comm from_python(MPI_Fint handle) { return MPI_Comm_f2c(handle); }
+/// As the headers tell it. Asking the library could reach another that was loaded first.
+std::string own_library() {
+#ifdef OMPI_MAJOR_VERSION
+  return "Open MPI " + std::to_string(OMPI_MAJOR_VERSION) + "." +
+         std::to_string(OMPI_MINOR_VERSION);
+#elif defined(MPICH_VERSION)
+  return "MPICH " MPICH_VERSION;
+#else
+  return "another MPI";
+#endif
+}
+
+template <class Handle>
+std::uintptr_t as_number(Handle handle) {
+  if constexpr (std::is_pointer_v<Handle>) {
+    return reinterpret_cast<std::uintptr_t>(handle);
+  } else {
+    return static_cast<std::uintptr_t>(handle);
+  }
+}
+
+/// Two libraries differ in their handles, or else only mpi4py's has been started.
+void check_same_library() {
+  const nb::module_ theirs = nb::module_::import_("mpi4py.MPI");
+  const nb::object world = theirs.attr("_handleof")(theirs.attr("COMM_WORLD"));
+  int started = 0;
+  if (nb::cast<std::uintptr_t>(world) == as_number(MPI_COMM_WORLD)) MPI_Initialized(&started);
+  if (started != 0) return;
+  const auto version = nb::cast<std::string>(theirs.attr("Get_library_version")());
+  throw error(error_kind::system, "mpi4py uses one MPI library (" +
+                                      version.substr(0, version.find_first_of(",\n")) +
+                                      ") but Mezzo was built with another (" + own_library() +
+                                      "); build Mezzo with mpi4py's, or have mpi4py load Mezzo's");
+}
+
+/// Communicators cross as Fortran's integers, which need no header of mpi4py's. It needs the GIL,
+/// and mpi4py's MPI must be running.
+MPI_Comm from_python(MPI_Fint handle) {
+  check_same_library();
+  return MPI_Comm_f2c(handle);
+}
+
+MPI_Fint communicator_of(const distributed_sparse_matrix& a) {
+  int finished = 0;
+  MPI_Finalized(&finished);
+  if (finished != 0) throw error(error_kind::value, "matmul: MPI has been finalised");
+  return MPI_Comm_c2f(a.communicator());
+}
 
 /// Runs `take` with the GIL, and then waits for the others without it.
 template <class Take>
@@ -46,28 +94,29 @@ void fail(MPI_Fint ranks, int kind, const std::string& message) {
 shape_pair bounds(index_range range) { return {range.first, range.end()}; }
 
 template <class Input>
-distributed_sparse_matrix build(MPI_Fint ranks, shape_pair shape, const typed& values,
+distributed_sparse_matrix build(MPI_Fint handle, shape_pair shape, const typed& values,
                                 const typed& first, const typed& second, const given_storage& given,
                                 std::optional<std::int64_t> own_columns,
                                 std::int64_t scratch_bytes) {
+  MPI_Comm ranks = from_python(handle);
   std::optional<sparse_input<Input>> block;
   std::optional<storage_options> options;
-  take_together(from_python(ranks), [&] {
+  take_together(ranks, [&] {
     block.emplace(shape, values, first, second);
     options.emplace(given);
   });
   return unlocked([&] {
-    return distributed_sparse_matrix(from_python(ranks), block.value().get(), options.value(),
+    return distributed_sparse_matrix(ranks, block.value().get(), options.value(),
                                      {own_columns, scratch_bytes});
   });
 }
 
-auto share_out(MPI_Fint ranks, shape_pair shape, const typed& values, const typed& rows,
+auto share_out(MPI_Fint handle, shape_pair shape, const typed& values, const typed& rows,
                const typed& columns, int row_cost) {
+  MPI_Comm ranks = from_python(handle);
   std::optional<sparse_input<coo_view>> entries;
-  take_together(from_python(ranks), [&] { entries.emplace(shape, values, rows, columns); });
-  coo_matrix block =
-      unlocked([&] { return distribute(from_python(ranks), entries.value().get(), row_cost); });
+  take_together(ranks, [&] { entries.emplace(shape, values, rows, columns); });
+  coo_matrix block = unlocked([&] { return distribute(ranks, entries.value().get(), row_cost); });
   return std::tuple(block.shape[0], to_python(std::move(block.values), true),
                     to_python(std::move(block.row_indices), true),
                     to_python(std::move(block.column_indices), true));
@@ -106,10 +155,11 @@ scalar inner(MPI_Fint handle, const typed& x, const typed& y, bool conjugate) {
       [&] { return detail::dot(ranks, first.value(), second.value(), conjugate, false); });
 }
 
-double norm(MPI_Fint ranks, const typed& x) {
+double norm(MPI_Fint handle, const typed& x) {
+  MPI_Comm ranks = from_python(handle);
   std::optional<input> vector;
-  take_together(from_python(ranks), [&] { vector.emplace(x, "nrm2: x"); });
-  return unlocked([&] { return nrm2(from_python(ranks), vector.value()); });
+  take_together(ranks, [&] { vector.emplace(x, "nrm2: x"); });
+  return unlocked([&] { return nrm2(ranks, vector.value()); });
 }
 
 std::vector<shape_pair> split(const typed& row_offsets, int parts, int row_cost) {
@@ -130,7 +180,7 @@ void define_mpi(nb::module_& m) {
       .def_prop_ro("own_rows", [](const matrix& a) { return bounds(a.own_rows()); })
       .def_prop_ro("own_columns", [](const matrix& a) { return bounds(a.own_columns()); })
       .def_prop_ro("bytes_sent", &matrix::bytes_sent)
-      .def_prop_ro("communicator", [](const matrix& a) { return MPI_Comm_c2f(a.communicator()); })
+      .def_prop_ro("communicator", communicator_of)
       .def("multiply", multiply, arg(), arg(), arg(), arg().none(), arg());
   for (const auto& [name, make] :
        {std::pair("mpi_from_csr", &build<csr_view>), std::pair("mpi_from_coo", &build<coo_view>)}) {

@@ -51,6 +51,7 @@ auto reduce(std::string_view operation, MPI_Comm handle, const const_view& x, co
   } catch (...) {
     fault = std::current_exception();
   }
+  const mpi::returning_errors guard(handle);
   mpi::check(MPI_Allgather(&own, sizeof own, MPI_BYTE, parts.data(), sizeof own, MPI_BYTE, handle));
   if (fault || std::ranges::count(parts, own.mark, &part::mark) != ranks.size()) {
     ranks.together([&] {

@@ -32,14 +32,27 @@ struct own_communicator {
   MPI_Comm handle = MPI_COMM_NULL;
 };
 
-}  // namespace
-
-void check(int status) {
-  if (status == MPI_SUCCESS) return;
+std::string describe(int status) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   MPI_Error_string(status, text.data(), &length);
-  core::fail<error_kind::system>("MPI failed: ", std::string_view(text.data(), length));
+  return text.data();
+}
+
+}  // namespace
+
+void check(int status) {
+  if (status != MPI_SUCCESS) core::fail<error_kind::system>("MPI failed: ", describe(status));
+}
+
+returning_errors::returning_errors(MPI_Comm ranks) : ranks_(ranks) {
+  check(MPI_Comm_get_errhandler(ranks_, &callers_));
+  MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN);
+}
+
+returning_errors::~returning_errors() {
+  MPI_Comm_set_errhandler(ranks_, callers_);
+  MPI_Errhandler_free(&callers_);
 }
 
 std::int64_t fingerprint(terms said) {
@@ -59,6 +72,7 @@ team::team(std::string_view operation, MPI_Comm ranks) : handle_(ranks) {
   if (started == 0) core::fail(operation, ": MPI is not initialised; call MPI_Init first");
   if (has_finished()) core::fail(operation, ": MPI has been finalised");
   if (ranks == MPI_COMM_NULL) core::fail(operation, ": the communicator is MPI_COMM_NULL");
+  if (ranks == MPI_Comm{}) core::fail(operation, ": the communicator has not been set");
   int joins_two_groups = 0;
   check(MPI_Comm_test_inter(ranks, &joins_two_groups));
   if (joins_two_groups != 0) {
@@ -72,8 +86,15 @@ team team::duplicate() const {
   return together([&] {
     const auto own = std::make_shared<own_communicator>();
     meet();
-    check(MPI_Comm_dup(handle(), &own->handle));
-    check(MPI_Comm_set_errhandler(own->handle, MPI_ERRORS_RETURN));
+    const returning_errors guard(handle());  // The duplicate inherits this handler, and keeps it.
+    MPI_Comm made = MPI_COMM_NULL;
+    if (const int status = MPI_Comm_dup(handle(), &made); status != MPI_SUCCESS) {
+      core::fail<error_kind::system>(
+          "MPI could not make another communicator; each distributed matrix holds one, so free "
+          "some matrices or communicators. MPI says: ",
+          describe(status));
+    }
+    own->handle = made;
     team copy = *this;
     copy.handle_ = own->handle;
     copy.owner_ = own;
@@ -109,6 +130,7 @@ void team::meet(std::string_view operation, terms said) const {
 }
 
 void team::meet(const std::optional<error>& fault, std::string_view operation, terms said) const {
+  const returning_errors guard(handle());
   const std::int64_t mark = fingerprint(said);
   std::array<std::int64_t, 3> least{fault ? rank_ : size_, mark, -mark};
   check(MPI_Allreduce(MPI_IN_PLACE, least.data(), 3, MPI_INT64_T, MPI_MIN, handle()));

@@ -24,6 +24,20 @@ namespace mezzo::mpi {
 /// Throws unless an MPI call has succeeded.
 void check(int status);
 
+/// While this lives, a failed call on the communicator returns its status. The caller's own handler
+/// may end the program, as the default one does.
+class returning_errors {
+ public:
+  explicit returning_errors(MPI_Comm ranks);
+  returning_errors(const returning_errors&) = delete;
+  returning_errors& operator=(const returning_errors&) = delete;
+  ~returning_errors();
+
+ private:
+  MPI_Comm ranks_;
+  MPI_Errhandler callers_ = MPI_ERRHANDLER_NULL;
+};
+
 /// Something that must be the same on every rank: "b" is "f16".
 struct term {
   std::string_view what;
@@ -56,6 +70,8 @@ class team {
 
   /// Throws if another rank has failed, or if the ranks' terms differ.
   void meet(std::string_view operation = {}, terms said = {}) const;
+
+  // The rest are for a duplicate, whose calls always return their errors.
 
   /// In place. T is std::int64_t or double.
   template <class T>

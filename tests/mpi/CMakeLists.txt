@@ -1,5 +1,6 @@
 find_package(MPI REQUIRED)
-add_library(mpi_checks OBJECT errors_test.cpp main.cpp products_test.cpp support.cpp traffic_test.cpp)
+add_library(mpi_checks OBJECT
+  errors_test.cpp handlers_test.cpp main.cpp products_test.cpp support.cpp traffic_test.cpp)
 target_link_libraries(mpi_checks PUBLIC mezzo::headers MPI::MPI_CXX GTest::gtest)
 target_compile_options(mpi_checks PRIVATE -O0)  # The time goes in compiling them.
 

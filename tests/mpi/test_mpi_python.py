@@ -29,6 +29,11 @@ def test_the_module_works_on_each_rank(build, launch, ranks, name):
     assert done.stdout.count(" passed") == ranks
 
 
+def test_misuse_raises_and_never_aborts(build, launch):
+    variables = {"PYTHONPATH": module_folder(build, "python"), "MPI4PY_RC_INITIALIZE": "false"}
+    launch(2, sys.executable, HERE / "misuse.py", **variables)
+
+
 def test_the_documented_python_runs(build, launch):
     blocks = re.findall(r"```python\n(.*?)```", (HERE.parents[1] / "docs/mpi.md").read_text(), re.S)
     assert blocks

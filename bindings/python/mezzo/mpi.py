@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
@@ -45,8 +46,14 @@ _KINDS = (ValueError, TypeError, MemoryError, OSError)
 
 
 def _handle_of(comm: Any) -> int:
-    if not hasattr(comm, "py2f"):
+    library = sys.modules.get("mpi4py.MPI")
+    if library is None or not isinstance(comm, library.Comm):
         raise TypeError(f"comm must be an mpi4py communicator, not {type(comm).__name__}")
+    # Outside a run of MPI, even asking for the handle would end the process.
+    if not library.Is_initialized():
+        raise ValueError("MPI is not initialised; call MPI.Init first")
+    if library.Is_finalized():
+        raise ValueError("MPI has been finalised")
     return int(comm.py2f())
 
 

@@ -2,7 +2,8 @@
 //
 // A call that is marked collective must be made by every rank, in the same order and with the same
 // communicator or matrix. If it then fails on one rank, it throws the same mezzo::error on all of
-// them. The caller initialises MPI.
+// them. A call of MPI that fails throws too, whatever error handler the communicator has. The
+// caller initialises MPI.
 #pragma once
 
 #include <mpi.h>
@@ -133,8 +134,9 @@ MEZZO_API void run_collectively(MPI_Comm ranks, const std::function<void()>& ste
 
 }  // namespace detail
 
-/// Collective. For vectors of which each rank has a part. The parts' own results are combined in
-/// f64, and rounded as on one machine. Every rank gets the same bits, which depend on the split.
+/// Collective. For vectors of which each rank has a part. Each part is summed as on one machine,
+/// in f32 or f64. Those sums are combined in f64, and rounded to their own type. Every rank gets
+/// the same bits, which depend on the split.
 template <number Result = double>
 [[nodiscard]] Result dot(MPI_Comm ranks, const const_view& x, const const_view& y) {
   return detail::sum_as<Result>(detail::dot(ranks, x, y, false, !complex_number<Result>));
