@@ -1,19 +1,18 @@
 """mezzo.torch, against dense PyTorch."""
 
-import copy
 import gc
-import io
 import subprocess
 import sys
 import weakref
 
 import pytest
+import scipy.sparse
 import torch
-from torch.autograd import gradcheck, gradgradcheck
-from torch.nn.utils import prune
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import mezzo
-from mezzo.torch import SparseLinear, from_edge_index, sddmm, spmm
+from mezzo.torch import from_edge_index, sddmm, spmm
 
 # PyTorch's compiler and opcheck set off PyTorch's own warnings.
 pytestmark = pytest.mark.filterwarnings(
@@ -76,15 +75,20 @@ def test_gradients_of_samples_and_of_complex_numbers(dtype):
     assert gradcheck(lambda y: spmm(a, y, reduce="mean"), y)
     for values in (leaf(9), leaf(9, dtype=dtype)):
         assert gradcheck(lambda y, values: spmm(a, y, values), (y, values))
+    assert gradcheck(lambda y: spmm(a, y, dtype=dtype), leaf(4, 3))
+    loop = from_edge_index(torch.tensor([[0, 1, 1], [1, 1, 3]]))
+    assert gradcheck(lambda y: sddmm(loop, y, y), y)
+    assert gradgradcheck(lambda y: sddmm(loop, y, y), y)
 
 
 @pytest.mark.parametrize("reduce", REDUCTIONS)
 def test_the_operators_pass_opcheck(reduce):
     a = matrix()
-    given = torch.from_numpy(a._ticket), [5, 4, 9]
+    given, f64 = (a._ticket.tensor, [5, 4, 9]), torch.float64
     for values in (None, leaf(9)):
-        torch.library.opcheck(torch.ops.mezzo.spmm, (*given, leaf(4, 3), values, reduce, False))
-    torch.library.opcheck(torch.ops.mezzo.sddmm, (*given, leaf(5, 3), leaf(4, 3)))
+        operands = (f64, leaf(4, 3), values, reduce, False, f64)
+        torch.library.opcheck(torch.ops.mezzo.spmm.default, (*given, *operands))
+    torch.library.opcheck(torch.ops.mezzo.sddmm.default, (*given, leaf(5, 3), leaf(4, 3), f64))
 
 
 def attend(a, x, y, reduce):
@@ -111,7 +115,7 @@ def test_the_matrix_lives_until_backward_has_run_and_no_longer(compiles):
     multiply(matrix(), x)
     a = matrix()
     wanted = a.to_torch().to_dense().sum(0)
-    holder = weakref.ref(mezzo._tickets.holder_of(int(a._ticket[0])))
+    holder = weakref.ref(a._ticket.holder)
     result = multiply(a, x)
     del a
     gc.collect()
@@ -169,61 +173,161 @@ def test_bad_arguments_are_named():
         spmm(KEPT.to_sparse(), leaf(4, 2))
 
 
-@pytest.fixture
-def pruned():
-    return prune.l1_unstructured(torch.nn.Linear(6, 4), "weight", 0.5)
-
-
-def test_the_layer_computes_and_learns_as_the_pruned_one(pruned):
-    layer, x = SparseLinear.from_linear(pruned), leaf(2, 3, 6, dtype=torch.float32)
-    *wanted, of_weights = with_gradients(pruned(x), x, pruned.bias, pruned.weight_orig)
-    wanted.append(of_weights[pruned.weight_mask == 1])
-    for each in (layer, torch.compile(layer, fullgraph=True, backend="aot_eager")):
-        torch.testing.assert_close(with_gradients(each(x), x, layer.bias, layer.values), wanted)
-    assert torch.equal(SparseLinear.from_linear(prune.remove(pruned, "weight"))(x), layer(x))
-    assert copy.deepcopy(layer).double()(x[0, 0].double()).shape == (4,)
-
-
-def test_the_layer_is_saved_and_loaded(pruned):
-    layer, x = SparseLinear.from_linear(pruned), torch.randn(3, 6)
-    saved = io.BytesIO()
-    torch.save(torch.nn.Sequential(layer).state_dict(), saved)
-    fresh = torch.nn.Sequential(SparseLinear(6, 4))
-    fresh.load_state_dict(torch.load(io.BytesIO(saved.getvalue()), weights_only=True))
-    assert torch.equal(fresh(x), layer(x))
-    with pytest.raises(ValueError, match="must ascend"):
-        fresh[0].load_state_dict(layer.state_dict() | {"columns": layer.columns.flip(0)})
-    assert torch.equal(fresh(x), layer(x))
-
-
-def test_the_layer_follows_buffers_that_are_replaced(pruned):
-    layer, x = SparseLinear.from_linear(pruned), torch.randn(3, 6)
-    other = SparseLinear.from_linear(
-        prune.random_unstructured(torch.nn.Linear(6, 4), "weight", 0.5)
-    )
-    own = layer(x)
-    assert torch.equal(torch.func.functional_call(layer, other.state_dict(), x), other(x))
-    assert torch.equal(layer(x), own)
-    layer.columns.copy_(other.columns)
-    with pytest.raises(RuntimeError, match="its pattern has changed"):
-        torch.compile(layer, fullgraph=True, backend="aot_eager")(x)
-
-
-def test_the_layer_trains_on_after_loading_more_weights(pruned):
-    layer, x = SparseLinear.from_linear(pruned), torch.ones(6)
-    loss = layer(x).sum()
-    loss.backward()
-    layer.load_state_dict(SparseLinear.from_linear(torch.nn.Linear(6, 4)).state_dict())
-    layer(x).sum().backward()
-    assert layer.values.grad.tolist() == [1] * 24
-
-
 def test_no_derivative_is_silently_lost():
-    a = matrix()
-    with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
-        torch.func.jacfwd(lambda x: spmm(a, x))(torch.ones(4))
+    a, x = matrix(), torch.ones(4, dtype=torch.float64)
+
+    def product(x):
+        return spmm(a, x)
+
+    def through_the_outer_level(x):
+        return torch.func.grad(lambda w: (product(x) * w).sum())(torch.tensor(1.0))
+
+    for function in (product, make_fx(product)(x), through_the_outer_level):
+        with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
+            torch.func.jvp(function, (x,), (x,))
+    with pytest.raises(NotImplementedError, match=r"use torch\.autograd"):
+        torch.func.grad(lambda x: product(x).sum())(x)
     with pytest.raises(ValueError, match="the weights require a gradient"):
         from_edge_index(torch.zeros(2, 1, dtype=int), leaf(1))
+
+
+def test_a_tangent_that_reaches_the_backward_pass_is_refused():
+    x = leaf(4, 2)
+    for result in (spmm(matrix(), x), sddmm(matrix(), leaf(5, 2), x)):
+        with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="has a tangent"):
+            result.backward(forward_ad.make_dual(result.detach(), torch.ones_like(result)))
+
+
+TRACERS = {
+    "make_fx": lambda module, *given: make_fx(module)(*given),
+    "jit": lambda module, *given: torch.jit.trace(module, given),
+    "export": lambda module, *given: torch.export.export(module, given, strict=False).module(),
+    "strict": lambda module, *given: torch.export.export(module, given, strict=True).module(),
+    "vmap": lambda module, *given: lambda x, y: torch.vmap(module)(x[None], y[None])[0],
+}
+
+
+@pytest.mark.filterwarnings(
+    "ignore::torch.jit.TracerWarning", "ignore::UserWarning:torch", "ignore:There is a performance"
+)
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_traced_graph_is_right_for_other_inputs(tracer):
+    if tracer == "jit" and not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no jit.trace")
+    a = matrix()
+
+    class Attention(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.a = a
+
+        def forward(self, x, y):
+            return attend(self.a, x, y, "mean")
+
+    traced = TRACERS[tracer](Attention(), leaf(5, 3), leaf(4, 3))
+    x, y = leaf(5, 3), leaf(4, 3)
+    got, wanted = (with_gradients(f(x, y), x, y) for f in (traced, Attention()))
+    torch.testing.assert_close(got, wanted)
+
+
+def dense(rows, dtype=None):
+    return mezzo.sparse(scipy.sparse.csr_array(rows, dtype=float), dtype)
+
+
+def test_a_scaled_matrix_gives_f32_unless_the_type_is_chosen():
+    a, x = dense([[1e9, 0], [0, 1e-12]], "f16"), torch.ones(2, dtype=torch.float16)
+    torch.compiler.reset()
+    compiled = torch.compile(spmm, fullgraph=True, backend="aot_eager")
+    assert compiled(dense([[1, 0], [0, 1]], "f16"), x).dtype == torch.float16
+    for product in (spmm, compiled):
+        torch.testing.assert_close(product(a, x), torch.tensor([1e9, 1e-12]), rtol=1e-3, atol=0)
+    for name in (torch.float16, "f16", "float16"):
+        assert spmm(a, x, dtype=name).tolist() == [torch.inf, 0]
+    assert spmm(a, x.double()).dtype == torch.float64
+    assert spmm(a, x, values=x).dtype == torch.float16
+    with torch.autocast("cpu", torch.bfloat16):
+        assert spmm(a, x).dtype == torch.bfloat16
+        assert spmm(a, x, dtype="f32").dtype == torch.float32
+    for name in ("f17", torch.int32):
+        with pytest.raises(TypeError, match="spmm: dtype is"):
+            spmm(a, x, dtype=name)
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+@pytest.mark.parametrize(("power", "dtype"), [(30, torch.float16), (140, torch.float32)])
+def test_gradients_pass_through_scales(reduce, power, dtype):
+    a = dense([[2.0**power, 0], [0, 2.0**-40]], "f16")
+    x = torch.ones(2, dtype=dtype, requires_grad=True)
+    spmm(a, x, reduce=reduce).backward(torch.tensor([2.0 ** (10 - power), 2.0**40]))
+    assert x.grad.tolist() == [1024, 1]
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_overflow_gives_infinity_for_loss_scaling(reduce):
+    a = dense([[300]], "f16")
+    x, values = (torch.full(s, 300.0).half().requires_grad_() for s in ((1, 1), (1,)))
+    for result, leaves in (
+        (spmm(a, x, reduce=reduce), [x]),
+        (spmm(a, x, values, reduce), [x, values]),
+        (sddmm(a, x, x + 0), [x]),
+    ):
+        gradients = torch.autograd.grad(result, leaves, torch.full_like(result, 300))
+        assert all(each.isinf().all() for each in (result, *gradients))
+
+
+def test_the_gradient_of_a_mean_is_rounded_once():
+    # A share of the first gradient is not a bf16, and a share of the second is not an f16.
+    a = dense([[3, 3, 3]])
+    for dtype, grad in ((torch.bfloat16, 191), (torch.float16, 2.0**-24)):
+        x, values = (torch.full((3,), 3, dtype=dtype, requires_grad=True) for _ in range(2))
+        spmm(a, x, values, "mean").backward(torch.tensor([grad], dtype=dtype))
+        assert x.grad.tolist() == values.grad.tolist() == [grad] * 3
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_an_f64_sum_does_not_narrow_by_way_of_f32(reduce):
+    past_the_tie = torch.tensor([1 + 2.0**-11 + 2.0**-40], dtype=torch.float64)
+    a, x = dense([[1]]), torch.ones(1, dtype=torch.float16, requires_grad=True)
+    for result in (
+        spmm(a, x, past_the_tie, reduce),
+        spmm(a.with_values(past_the_tie), x, reduce=reduce),
+        spmm(a, past_the_tie, x, reduce),
+        sddmm(a, x[None], past_the_tie[None]),
+    ):
+        assert torch.autograd.grad(result.sum(), x)[0].item() == 1 + 2.0**-10
+
+
+def test_both_halves_of_a_gradient_of_samples_are_summed_wide():
+    a = dense([[0, 1, 1], [1, 0, 0], [0, 0, 0]])
+    x = torch.ones(3, 1, dtype=torch.bfloat16, requires_grad=True)
+    sddmm(a, x, x).backward(torch.tensor([256, 1, -256], dtype=x.dtype))
+    assert x.grad[0].item() == 1
+
+
+@pytest.mark.parametrize("reduce", ["sum", "max"])
+def test_second_derivatives_are_summed_wide(reduce):
+    def ones(*shape):
+        return torch.ones(shape, dtype=torch.bfloat16, requires_grad=True)
+
+    x, values, grad = ones(1), ones(3), ones(3)
+    result = spmm(dense([[1], [1], [1]]), x, values, reduce)
+    [of_values] = torch.autograd.grad(result, values, grad, create_graph=True)
+    assert torch.autograd.grad(of_values, x, x.new_tensor([256, 1, -256]))[0].item() == 1
+
+
+def test_the_two_second_derivatives_of_a_gradient_are_summed_wide():
+    x, values, grad = (torch.ones(n, dtype=torch.bfloat16, requires_grad=True) for n in (2, 2, 1))
+    result = spmm(dense([[1, 1]]), x, values)
+    firsts = torch.autograd.grad(result, (x, values), grad, create_graph=True)
+    seconds = x.new_tensor([256, 1]), x.new_tensor([-256, 0])
+    assert torch.autograd.grad(firsts, grad, seconds)[0].item() == 1
+
+
+def test_samples_of_8_bit_floats_have_a_type_that_holds_them():
+    a, x = dense([[1]]), torch.full((1, 2), 448.0).to(torch.float8_e4m3fn)
+    assert sddmm(a, x, x).item() == 2 * 448**2
+    assert sddmm(a, x, x.bfloat16()).dtype == torch.bfloat16
+    assert sddmm(a, x.half(), x.half(), dtype="f32").item() == 2 * 448**2
 
 
 def test_hooks_may_copy_what_is_saved():
@@ -234,6 +338,21 @@ def test_hooks_may_copy_what_is_saved():
     assert torch.autograd.grad(result.sum(), x)[0].tolist() == [1, 0]
 
 
-def test_pytorch_is_imported_only_when_it_is_wanted():
-    source = "import sys, mezzo; assert 'torch' not in sys.modules; mezzo.torch.spmm"
-    assert subprocess.run([sys.executable, "-c", source]).returncode == 0
+def test_a_script_imports_pytorch_only_when_it_is_wanted_and_exits_quietly():
+    source = """if True:
+        import sys, mezzo
+        assert "torch" not in sys.modules
+        a = mezzo.sparse(([1.0], ([0], [1])), shape=(2, 2))
+        import torch
+        version, torch.__version__ = torch.__version__, "2.4.1+cpu"
+        try:
+            import mezzo.torch
+        except ImportError as error:
+            print(error)
+        torch.__version__ = version
+        import mezzo.torch
+        kept = mezzo.torch.spmm(a, torch.ones(2, requires_grad=True))
+    """
+    ran = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    assert ran.stdout == "mezzo.torch needs PyTorch 2.5 or later, but this is 2.4.1+cpu\n"

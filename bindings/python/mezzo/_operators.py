@@ -1,10 +1,14 @@
-"""PyTorch's operators mezzo::spmm and mezzo::sddmm, and their gradients.
+"""PyTorch's operators under torch.ops.mezzo. `_gradients` makes them differentiable.
 
-Each takes a matrix as its ticket. Holding that for the backward pass keeps the matrix alive; it is
-not among the saved tensors, which hooks may replace with copies. Sizes come as arguments, since a
-traced ticket has no value to look up.
+Each takes a matrix as its ticket. Its sizes come as arguments, since a traced ticket has no value
+to look up. So does `own`, a type that holds exactly the values that are multiplied. An operator
+with no other operand takes `like`, for its device.
+
+Each operator hands the library its output, so a result that does not fit is an infinity and not an
+error. Loss scaling depends on that.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,75 +16,122 @@ import torch
 from torch import Tensor
 
 from mezzo._arrays import borrow
+from mezzo._convert import convert
 from mezzo._sparse import SparseMatrix
+from mezzo._storage import storage
 from mezzo._streams import queued
-from mezzo._tickets import holder_of
+from mezzo._tickets import Holder, give_tickets_tensors, holder_of
 
-_SELECTIONS = ("max", "min")
+OLDEST_PYTORCH = (2, 5)
+
+if tuple(map(int, torch.__version__.split(".")[:2])) < OLDEST_PYTORCH:
+    raise ImportError(
+        f"mezzo.torch needs PyTorch {OLDEST_PYTORCH[0]}.{OLDEST_PYTORCH[1]} or later, "
+        f"but this is {torch.__version__}"
+    )
+
+SELECTIONS = ("max", "min")
 
 _Library: Any = torch.library.Library  # It has no annotations.
-_library = _Library("mezzo", "DEF")
-_library.define(
-    "spmm(Tensor ticket, SymInt[] sizes, Tensor x, Tensor? values, str reduce, bool transposed)"
-    " -> (Tensor, Tensor)"
+library = _Library("mezzo", "DEF")
+library.define(
+    "spmm(Tensor ticket, SymInt[] sizes, ScalarType own, Tensor x, Tensor? values, str reduce,"
+    " bool transposed, ScalarType dtype) -> (Tensor, Tensor)"
 )
-_library.define("sddmm(Tensor ticket, SymInt[] sizes, Tensor x, Tensor y) -> Tensor")
-_library.define("row_lengths(Tensor ticket, SymInt[] sizes, Tensor like) -> Tensor")
-_library.define("entries(Tensor ticket, SymInt[] sizes, Tensor like) -> (Tensor, Tensor)")
+library.define(
+    "sddmm(Tensor ticket, SymInt[] sizes, Tensor x, Tensor y, ScalarType dtype) -> Tensor"
+)
+library.define("convert(Tensor x, ScalarType dtype) -> Tensor")
+library.define("row_lengths(Tensor ticket, SymInt[] sizes, Tensor like) -> Tensor")
+library.define("entry_columns(Tensor ticket, SymInt[] sizes, Tensor like) -> Tensor")
+library.define(
+    "entry_values(Tensor ticket, SymInt[] sizes, Tensor like, ScalarType dtype) -> Tensor"
+)
+library.define("check(Tensor holds, str message) -> ()", alias_analysis="CONSERVATIVE")
 operators = torch.ops.mezzo
 
+_DOUBLES = (torch.float64, torch.complex128)
+_SINGLES = (torch.float32, torch.complex64)
 
-def _wide(dtype: torch.dtype) -> torch.dtype:
-    if dtype in (torch.float64, torch.complex128):
-        return dtype
-    return torch.complex64 if dtype.is_complex else torch.float32
+
+def _as_tensor(holder: Holder) -> Tensor:
+    with torch.inference_mode(False):  # A compiled graph saves it for the backward pass.
+        return torch.frombuffer(holder, dtype=torch.int64)
+
+
+give_tickets_tensors(_as_tensor)
+
+
+def sum_type(*dtypes: torch.dtype) -> torch.dtype:
+    """The type in which numbers of these types are summed."""
+    real, not_real = _DOUBLES if any(each in _DOUBLES for each in dtypes) else _SINGLES
+    return not_real if any(each.is_complex for each in dtypes) else real
+
+
+def cast(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """Rounds `x`, and its gradient, once. A real type takes the real part."""
+    if x.is_complex() and not dtype.is_complex:
+        x = x.real
+    pair = (x.dtype, dtype)
+    if all(each in _DOUBLES for each in pair) or not any(each in _DOUBLES for each in pair):
+        return x.to(dtype)
+    # PyTorch narrows f64 by way of f32, which rounds twice.
+    converted: Tensor = operators.convert(x, dtype)
+    return converted
 
 
 def _empty_product(
     ticket: Tensor,
     sizes: list[int],
+    own: torch.dtype,
     x: Tensor,
     values: Tensor | None,
     reduce: str,
     transposed: bool,
+    dtype: torch.dtype,
 ) -> tuple[Tensor, Tensor]:
     shape = (sizes[1 if transposed else 0], *x.shape[1:])
-    return x.new_empty(shape), x.new_empty(shape if reduce in _SELECTIONS else 0, dtype=torch.int64)
+    winners = x.new_empty(shape if reduce in SELECTIONS else 0, dtype=torch.int64)
+    return x.new_empty(shape, dtype=dtype), winners
 
 
 def _spmm(
     ticket: Tensor,
     sizes: list[int],
+    own: torch.dtype,
     x: Tensor,
     values: Tensor | None,
     reduce: str,
     transposed: bool,
+    dtype: torch.dtype,
 ) -> tuple[Tensor, Tensor]:
     if transposed and reduce != "sum":
         raise ValueError("spmm: only a sum is transposed here; pass the transposed matrix instead")
     matrix = holder_of(int(ticket)).matrix
-    out, winners = _empty_product(ticket, sizes, x, values, reduce, transposed)
+    out, winners = _empty_product(ticket, sizes, own, x, values, reduce, transposed, dtype)
     with queued(x, values):
         if values is not None:
             # In their own type they need no rounding or scales, and can stay on a GPU.
             given = borrow(values.detach(), "spmm: values")
-            matrix = matrix.with_values(given, (given[1], None, False, None, None))
+            matrix = matrix.with_values(given, storage("spmm", given[1], None, "none"))
         (matrix.transposed() if transposed else matrix).multiply_into(
             borrow(x.detach(), "spmm: x"),
             True,
             (None, 1.0, 0.0, "exact", False, reduce),
-            borrow(winners, "spmm: winners", writable=True) if reduce in _SELECTIONS else None,
+            borrow(winners, "spmm: winners", writable=True) if reduce in SELECTIONS else None,
             borrow(out, "spmm: out", writable=True),
         )
     return out, winners
 
 
-def _empty_samples(ticket: Tensor, sizes: list[int], x: Tensor, y: Tensor) -> Tensor:
-    return x.new_empty(sizes[2], dtype=torch.promote_types(x.dtype, y.dtype))
+def _empty_samples(
+    ticket: Tensor, sizes: list[int], x: Tensor, y: Tensor, dtype: torch.dtype
+) -> Tensor:
+    return x.new_empty(sizes[2], dtype=dtype)
 
 
-def _sddmm(ticket: Tensor, sizes: list[int], x: Tensor, y: Tensor) -> Tensor:
-    out = _empty_samples(ticket, sizes, x, y)
+def _sddmm(ticket: Tensor, sizes: list[int], x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
+    out = _empty_samples(ticket, sizes, x, y, dtype)
     with queued(x, y):
         given = borrow(x.detach(), "sddmm: x"), borrow(y.detach(), "sddmm: y")
         holder_of(int(ticket)).matrix.sample_into(
@@ -89,141 +140,64 @@ def _sddmm(ticket: Tensor, sizes: list[int], x: Tensor, y: Tensor) -> Tensor:
     return out
 
 
-def _csr(ticket: Tensor, like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The values, the columns and the lengths of the rows. An operator must return copies."""
+def _empty_conversion(x: Tensor, dtype: torch.dtype) -> Tensor:
+    return x.new_empty(x.shape, dtype=dtype)
+
+
+def _convert(x: Tensor, dtype: torch.dtype) -> Tensor:
+    out = _empty_conversion(x, dtype)
+    convert(x.detach(), out=out)
+    return out
+
+
+def _remembered(
+    ticket: Tensor, key: object, like: Tensor, work_out: Callable[[SparseMatrix], Any]
+) -> Tensor:
+    """An array that depends on the matrix alone, on the device of `like`."""
     holder = holder_of(int(ticket))
-    key = (_wide(like.dtype), like.device)
+    key = (key, like.device)
     if key not in holder.memo:
-        values, columns, offsets = SparseMatrix(holder.matrix).to_csr(key[0])
-        parts = values, columns.astype(np.int64), np.diff(offsets).astype(np.int64)
-        holder.memo[key] = tuple(torch.from_numpy(each).to(like.device) for each in parts)
-    found: tuple[Tensor, Tensor, Tensor] = holder.memo[key]
-    return found
+        holder.memo[key] = torch.from_numpy(work_out(SparseMatrix(holder.matrix))).to(like.device)
+    found: Tensor = holder.memo[key]
+    return found.clone()  # A compiled graph may overwrite what an operator returns.
 
 
 def _row_lengths(ticket: Tensor, sizes: list[int], like: Tensor) -> Tensor:
-    return _csr(ticket, like)[2].clone()
+    return _remembered(ticket, "lengths", like, lambda a: np.diff(a.to_csr()[2]).astype(np.int64))
 
 
 def _empty_row_lengths(ticket: Tensor, sizes: list[int], like: Tensor) -> Tensor:
     return like.new_empty(sizes[0], dtype=torch.int64)
 
 
-def _entries(ticket: Tensor, sizes: list[int], like: Tensor) -> tuple[Tensor, Tensor]:
-    values, columns, _ = _csr(ticket, like)
-    return values.clone(), columns.clone()
+def _entry_columns(ticket: Tensor, sizes: list[int], like: Tensor) -> Tensor:
+    return _remembered(ticket, "columns", like, lambda a: a.to_csr()[1].astype(np.int64))
 
 
-def _empty_entries(ticket: Tensor, sizes: list[int], like: Tensor) -> tuple[Tensor, Tensor]:
-    return like.new_empty(sizes[2], dtype=_wide(like.dtype)), like.new_empty(
-        sizes[2], dtype=torch.int64
-    )
+def _empty_entry_columns(ticket: Tensor, sizes: list[int], like: Tensor) -> Tensor:
+    return like.new_empty(sizes[2], dtype=torch.int64)
 
 
-def _like(gradient: Tensor, given: Tensor) -> Tensor:
-    return (gradient if given.is_complex() or not gradient.is_complex() else gradient.real).to(
-        given.dtype
-    )
+def _entry_values(ticket: Tensor, sizes: list[int], like: Tensor, dtype: torch.dtype) -> Tensor:
+    return _remembered(ticket, dtype, like, lambda a: a.to_csr(dtype)[0])
 
 
-def _product(
-    ticket: Tensor, sizes: list[int], x: Tensor, values: Tensor | None, transposed: bool
+def _empty_entry_values(
+    ticket: Tensor, sizes: list[int], like: Tensor, dtype: torch.dtype
 ) -> Tensor:
-    """The sum, with the conjugate of the matrix."""
-    product: Tensor = operators.spmm(ticket, sizes, x.conj(), values, "sum", transposed)[0]
-    return product.conj().resolve_conj()
-
-
-def _save_product(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    ctx.ticket, ctx.sizes, x, values, ctx.reduce, ctx.transposed = inputs
-    # The gradient of x alone needs none of its values.
-    wanted = ctx.reduce in _SELECTIONS or (values is not None and values.requires_grad)
-    ctx.save_for_backward(x if wanted else None, values, output[1])
-
-
-def _product_gradients(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-    ticket, (x, values, winners) = ctx.ticket, ctx.saved_tensors
-    for_x, for_values = ctx.needs_input_grad[2], values is not None and values.requires_grad
-    if ctx.reduce in _SELECTIONS:
-        of_x, of_values = _selection_gradients(
-            ticket, ctx.sizes, grad, x, values, winners, for_x, for_values
-        )
-    else:
-        if ctx.reduce == "mean":
-            grad = _per_entry(ticket, ctx.sizes, grad)
-        of_x = _product(ticket, ctx.sizes, grad, values, not ctx.transposed) if for_x else None
-        of_values = None
-        if for_values:
-            pair = (x.conj(), grad) if ctx.transposed else (grad, x.conj())
-            of_values = _like(operators.sddmm(ticket, ctx.sizes, *pair), values)
-    return None, None, of_x, of_values, None, None
-
-
-def _per_entry(ticket: Tensor, sizes: list[int], grad: Tensor) -> Tensor:
-    """A row may have more entries than a narrow type can count."""
-    lengths = operators.row_lengths(ticket, sizes, grad.detach()).clamp(min=1)
-    shares: Tensor = (grad.to(_wide(grad.dtype)) / lengths[:, None]).to(grad.dtype)
-    return shares
-
-
-def _selection_gradients(
-    ticket: Tensor,
-    sizes: list[int],
-    grad: Tensor,
-    x: Tensor,
-    values: Tensor | None,
-    winners: Tensor,
-    for_x: bool,
-    for_values: bool,
-) -> tuple[Tensor | None, Tensor | None]:
-    """Only the winning terms count. A row with none is sent to a spare entry, and a spare row."""
-    own_values, columns = operators.entries(ticket, sizes, grad.detach())
-    grad = grad.to(own_values.dtype)
-    winners = winners.where(winners >= 0, sizes[2])
-    rows = torch.nn.functional.pad(columns, (0, 1), value=sizes[1])[winners]
-    of_x = of_values = None
-    if for_x:
-        weights = torch.nn.functional.pad(
-            own_values if values is None else values.to(grad.dtype), (0, 1)
-        )
-        sums = grad.new_zeros(sizes[1] + 1, x.shape[1]).scatter_add(
-            0, rows, grad * weights[winners]
-        )
-        of_x = sums[:-1].to(x.dtype)
-    if for_values and values is not None:
-        terms = grad * torch.nn.functional.pad(x, (0, 0, 0, 1)).gather(0, rows)
-        sums = grad.new_zeros(sizes[2] + 1).scatter_add(0, winners.flatten(), terms.flatten())
-        of_values = sums[:-1].to(values.dtype)
-    return of_x, of_values
-
-
-def _save_samples(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.ticket, ctx.sizes, x, y = inputs
-    ctx.save_for_backward(x, y)
-
-
-def _sample_gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    ticket, (x, y) = ctx.ticket, ctx.saved_tensors
-
-    def through(other: Tensor, given: Tensor, transposed: bool) -> Tensor:
-        wide = other.conj().to(grad.dtype)
-        return _like(operators.spmm(ticket, ctx.sizes, wide, grad, "sum", transposed)[0], given)
-
-    of_x = through(y, x, False) if ctx.needs_input_grad[2] else None
-    return None, None, of_x, through(x, y, True) if ctx.needs_input_grad[3] else None
+    return like.new_empty(sizes[2], dtype=dtype)
 
 
 for _name, _real, _traced in (
     ("spmm", _spmm, _empty_product),
     ("sddmm", _sddmm, _empty_samples),
+    ("convert", _convert, _empty_conversion),
     ("row_lengths", _row_lengths, _empty_row_lengths),
-    ("entries", _entries, _empty_entries),
+    ("entry_columns", _entry_columns, _empty_entry_columns),
+    ("entry_values", _entry_values, _empty_entry_values),
 ):
-    _library.impl(_name, _real, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"mezzo::{_name}", _traced, lib=_library)
-torch.library.register_autograd(
-    "mezzo::spmm", _product_gradients, setup_context=_save_product, lib=_library
-)
-torch.library.register_autograd(
-    "mezzo::sddmm", _sample_gradients, setup_context=_save_samples, lib=_library
-)
+    library.impl(_name, _real, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"mezzo::{_name}", _traced, lib=library)
+
+# torch.jit.trace leaves PyTorch's own assertions out of its graph, but keeps this one.
+library.impl("check", torch._assert_async, "CompositeExplicitAutograd")

@@ -1,16 +1,14 @@
-"""Lets an array stand for a sparse matrix, where only arrays can go.
+"""Lets a tensor stand for a sparse matrix, where only tensors can go.
 
 A ticket holds a number that finds the matrix. The matrix lives as long as the ticket's memory, and
 so as long as any tensor that shares that.
 """
 
-import itertools
 import os
 import sys
 import weakref
+from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from mezzo import _core
 
@@ -23,16 +21,47 @@ class Holder(bytearray):
     """For what its users have worked out about the matrix."""
 
 
+class Ticket:
+    """torch.compile can read these attributes, though it cannot call the compiled module."""
+
+    def __init__(self, holder: Holder) -> None:
+        matrix = holder.matrix
+        self.holder = holder
+        self.sizes = (*matrix.shape, matrix.nnz)
+        self.dtype, self.scaled = matrix.dtype, matrix.scaled
+        self.tensor: Any = None
+
+
 _holders: weakref.WeakValueDictionary[int, Holder] = weakref.WeakValueDictionary()
-# A number that reaches another process, as in an exported program, must find nothing there.
-_numbers = itertools.count(int.from_bytes(os.urandom(7), "little"))
+_without_tensors: weakref.WeakSet[Ticket] = weakref.WeakSet()
+_as_tensor: Callable[[Holder], Any] | None = None
 
 
-def ticket_for(matrix: _core.Matrix) -> np.ndarray[Any, Any]:
-    number = next(_numbers)
+def ticket_for(matrix: _core.Matrix) -> Ticket:
+    # A number that reaches another process, as in an exported program, must find nothing there.
+    # A counter would not do, since forked processes would count alike.
+    number = int.from_bytes(os.urandom(8), "little") >> 1
     holder = _holders[number] = Holder(number.to_bytes(8, sys.byteorder))
     holder.matrix, holder.memo = matrix, {}
-    return np.frombuffer(holder, np.int64)
+    ticket = Ticket(holder)
+    if _as_tensor is None:
+        _without_tensors.add(ticket)
+    if _as_tensor is not None:  # Another thread may just have set it.
+        ticket.tensor = _as_tensor(holder)
+    return ticket
+
+
+def give_tickets_tensors(as_tensor: Callable[[Holder], Any]) -> None:
+    """Those that exist, and those to come.
+
+    A tensor must be there before tracing starts. If it were made from an array on each call, a
+    strict `torch.export` would keep a fake tensor in its place, and give fake results.
+    """
+    global _as_tensor
+    _as_tensor = as_tensor
+    while _without_tensors:
+        ticket = _without_tensors.pop()
+        ticket.tensor = as_tensor(ticket.holder)
 
 
 def holder_of(number: int) -> Holder:

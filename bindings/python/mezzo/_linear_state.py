@@ -1,0 +1,141 @@
+"""Reads an `nn.Linear` that another layer is to replace, and refuses what that would lose."""
+
+import gc
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Linear, Module, Parameter
+from torch.nn.utils import parametrize, prune
+
+_MODULE_HOOKS = {
+    "_forward_pre_hooks": "forward pre-hook",
+    "_forward_hooks": "forward hook",
+    "_backward_pre_hooks": "backward pre-hook",
+    "_backward_hooks": "backward hook",
+    "_state_dict_pre_hooks": "state_dict pre-hook",
+    "_state_dict_hooks": "state_dict hook",
+    "_load_state_dict_pre_hooks": "load_state_dict pre-hook",
+    "_load_state_dict_post_hooks": "load_state_dict hook",
+}
+_PARAMETER_HOOKS = ("_backward_hooks", "_post_accumulate_grad_hooks")
+
+# These have no part in computing, training or saving.
+_HARMLESS_METHODS = {"__init__", "__repr__", "__str__", "extra_repr", "reset_parameters"}
+_METHODS = {
+    name for base in (Linear, Module) for name, value in vars(base).items() if callable(value)
+} - _HARMLESS_METHODS | {"__getattribute__", "weight", "bias"}
+
+
+def faithful_state(
+    linear: Linear, operation: str
+) -> tuple[tuple[Tensor, Tensor | None], tuple[Tensor | None, Tensor | None]]:
+    """The weight and the bias, each as its parameter and, if it is pruned, where it is kept."""
+    if not isinstance(linear, Linear):
+        raise TypeError(f"{operation}: linear must be an nn.Linear, not {type(linear).__name__}")
+    if any(torch.nn.parameter.is_lazy(each) or each.is_meta for each in linear.parameters()):
+        raise ValueError(f"{operation}: the layer is lazy or on the meta device, so has no weights")
+    if loss := next(_losses(linear), None):
+        raise ValueError(f"{operation}: the new layer cannot keep {loss}")
+    return _tensor_and_mask(linear, "weight"), _tensor_and_mask(linear, "bias")
+
+
+def _tensor_and_mask(linear: Linear, name: str) -> tuple[Any, Tensor | None]:
+    if name not in _pruned(linear):
+        return getattr(linear, name), None
+    # The attribute itself is as old as the last forward pass.
+    return linear.get_parameter(f"{name}_orig"), linear.get_buffer(f"{name}_mask") != 0
+
+
+def _only_masks(hook: object) -> bool:
+    base = prune.BasePruningMethod
+    return isinstance(hook, base) and all(
+        getattr(type(hook), name) is getattr(base, name) for name in ("__call__", "apply_mask")
+    )
+
+
+def _pruned(linear: Linear) -> set[str]:
+    hooks: Any = linear._forward_pre_hooks.values()
+    return {hook._tensor_name for hook in hooks if _only_masks(hook)}
+
+
+def _name_of(function: Any) -> str:
+    if isinstance(function, torch.nn.modules.module._WrappedHook):
+        function = function.hook
+    function = getattr(function, "func", function)
+    name: str = getattr(function, "__qualname__", type(function).__name__)
+    if type(function).__module__.startswith("torch.nn.utils"):
+        # Users know these by the functions that apply them.
+        return f"{re.sub('(?<=[a-z])(?=[A-Z])', '_', name).strip('_').lower()} ({name})"
+    return name
+
+
+def _losses(linear: Linear) -> Iterator[str]:
+    """Names each thing that makes `linear` more than its weights, its bias and their masks."""
+    if parametrize.is_parametrized(linear):
+        for name, steps in linear.get_submodule("parametrizations").named_children():
+            yield from (f"the parametrisation {_name_of(s)} of {name}" for s in steps.children())
+    for attribute, kind in _MODULE_HOOKS.items():
+        for hook in getattr(linear, attribute).values():
+            if not _only_masks(hook):
+                yield f"the {kind} {_name_of(hook)}"
+    yield from _overrides(linear)
+    yield from _other_state(linear)
+    for name, parameter in linear.named_parameters():
+        if type(parameter) is not Parameter:
+            yield f"{name}, which is a {type(parameter).__name__}"
+        for attribute in _PARAMETER_HOOKS:
+            for hook in (getattr(parameter, attribute) or {}).values():
+                yield f"the hook {_name_of(hook)} on the gradient of {name}"
+    yield from _ties(linear)
+
+
+def _overrides(linear: Linear) -> Iterator[str]:
+    for name in sorted(_METHODS - {"weight", "bias"}):
+        if name in vars(linear):
+            yield f"the {name} that was set on this layer"
+    for name in sorted(_METHODS):
+        if getattr(type(linear), name, None) != getattr(Linear, name, None):
+            yield f"the {name} that {type(linear).__name__} overrides"
+
+
+def _other_state(linear: Linear) -> Iterator[str]:
+    expected, pruned = set(), _pruned(linear)
+    for name in ("weight", "bias"):
+        expected |= {f"{name}_orig", f"{name}_mask"} if name in pruned else {name}
+        if name in pruned:
+            mask = linear.get_buffer(f"{name}_mask")
+            # An averaged mask is off by a rounding error.
+            if not ((mask == 0) | ((mask.float() - 1).abs() < 1e-4)).all():
+                yield f"{name}_mask, which has values other than 0 and 1"
+        elif name not in linear._parameters and getattr(linear, name) is not None:
+            yield f"{name}, which is not a parameter"
+    for kind in ("parameter", "buffer", "module"):
+        for name, member in getattr(linear, f"_{kind}s").items():
+            if member is not None and name not in expected:
+                yield f"the {kind} {name}"
+
+
+def _ties(linear: Linear) -> Iterator[str]:
+    """A parameter does not know its modules, so the garbage collector is asked for them."""
+    learning = {id(each): name for name, each in linear.named_parameters() if each.requires_grad}
+
+    def shared_with(table: dict[Any, Any]) -> list[str]:
+        if table is linear._parameters:
+            return []
+        return [learning[id(each)] for each in list(table.values()) if id(each) in learning]
+
+    referrers = gc.get_referrers(*linear.parameters()) if learning else []
+    if not any(issubclass(type(each), dict) and shared_with(each) for each in referrers):
+        return
+    del referrers
+    gc.collect()
+    for other in gc.get_objects():
+        if issubclass(type(other), Module) and isinstance(vars(other).get("_parameters"), dict):
+            for name in shared_with(other._parameters):
+                yield (
+                    f"{name} tied to another module, {type(other).__name__}; "
+                    "give the layer its own copy of that parameter, or freeze it"
+                )

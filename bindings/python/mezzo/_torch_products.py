@@ -1,0 +1,153 @@
+"""The products of mezzo.torch. They check arguments, choose types and call the operators."""
+
+import torch
+from torch import Tensor
+
+from mezzo import _gradients  # noqa: F401 (importing it registers them)
+from mezzo._dtypes import dtype_name, torch_types
+from mezzo._operators import cast, operators, sum_type
+from mezzo._scalars import Reduce
+from mezzo._sparse import SparseMatrix, sparse
+
+_TYPES = torch_types()
+
+
+def _matrix(operation: str, a: SparseMatrix) -> tuple[Tensor, list[int]]:
+    if not isinstance(a, SparseMatrix):
+        raise TypeError(f"{operation}: a must come from mezzo.sparse, not be a {type(a).__name__}")
+    return a._ticket.tensor, list(a._ticket.sizes)
+
+
+def _own_type(a: SparseMatrix) -> torch.dtype:
+    """Holds the values of `a` exactly. Scaled ones may lie beyond the range of f32."""
+    double = a._ticket.scaled or a._ticket.dtype.endswith("f64")
+    if a._ticket.dtype.startswith("c"):
+        return torch.complex128 if double else torch.complex64
+    return torch.float64 if double else torch.float32
+
+
+def _autocasts(x: Tensor) -> bool:
+    return not x.is_meta and torch.is_autocast_enabled(x.device.type)
+
+
+def _operand(x: Tensor, what: str) -> Tensor:
+    """Checks it, and casts it as autocast does for PyTorch's own products."""
+    if not isinstance(x, Tensor):
+        raise TypeError(f"{what} must be a tensor, not {type(x).__name__}")
+    if x.is_floating_point() and x.dtype != torch.float64 and _autocasts(x):
+        return x.to(torch.get_autocast_dtype(x.device.type))
+    return x
+
+
+def _named_type(operation: str, dtype: object) -> torch.dtype:
+    found = dtype if isinstance(dtype, torch.dtype) else _TYPES.get(dtype_name(dtype) or "")
+    if found is None and isinstance(dtype, str):
+        found = getattr(torch, dtype, None)
+    if not isinstance(found, torch.dtype) or not (found.is_floating_point or found.is_complex):
+        raise TypeError(
+            f"{operation}: dtype is {dtype!r} but must be a floating-point type that PyTorch has"
+        )
+    return found
+
+
+def _product(
+    a: SparseMatrix, x: Tensor, values: Tensor | None, reduce: Reduce, dtype: torch.dtype
+) -> Tensor:
+    matrix = _matrix("spmm", a)
+    own = _own_type(a) if values is None else values.dtype
+    columns = x[:, None] if x.dim() == 1 else x
+    product: Tensor = operators.spmm(*matrix, own, columns, values, reduce, False, dtype)[0]
+    return product[:, 0] if x.dim() == 1 else product
+
+
+def spmm(
+    a: SparseMatrix,
+    x: Tensor,
+    values: Tensor | None = None,
+    reduce: Reduce = "sum",
+    dtype: object = None,
+) -> Tensor:
+    """`a @ x`, or the "mean", "max" or "min" of each row's terms.
+
+    `values`, in CSR order, stand in for those of `a` in this call. Gradients flow to them and to
+    `x`. Of tied terms, the first gets the gradient of a max or min.
+
+    The result's type is `dtype`, or else that of `x`. The values of a scaled matrix did not fit a
+    narrow type, so outside autocast their product is at least f32.
+    """
+    x = _operand(x, "spmm: x")
+    values = None if values is None else _operand(values, "spmm: values")
+    if dtype is not None:
+        return _product(a, x, values, reduce, _named_type("spmm", dtype))
+    scaled = values is None and isinstance(a, SparseMatrix) and a._ticket.scaled
+    widens = scaled and not _autocasts(x)
+    return _product(a, x, values, reduce, sum_type(x.dtype) if widens else x.dtype)
+
+
+def linear(a: SparseMatrix, x: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
+    """`x @ a.T + bias` along the last axis, in the type of `x`. The bias joins the wide sums."""
+    x, values = _operand(x, "SparseLinear: x"), _operand(values, "SparseLinear: values")
+    outputs, inputs, _ = a._ticket.sizes
+    if x.dim() == 0 or x.shape[-1] != inputs:
+        raise ValueError(
+            f"SparseLinear: x has the shape {tuple(x.shape)}, "
+            f"but its last axis must be {inputs} long"
+        )
+    columns = x[None].flatten(0, -2).T
+    if bias is None:
+        result = _product(a, columns, values, "sum", x.dtype).T
+    else:
+        sums = sum_type(x.dtype, values.dtype, bias.dtype)
+        if sums.is_complex and not x.is_complex():
+            raise TypeError(f"SparseLinear: the layer is complex but x is {x.dtype}")
+        result = cast(_product(a, columns, values, "sum", sums).T + cast(bias, sums), x.dtype)
+    return result.reshape(*x.shape[:-1], outputs).contiguous()
+
+
+def _common_type(x: torch.dtype, y: torch.dtype) -> torch.dtype:
+    """The narrowest type of 16 bits or more that holds both. Two 8-bit floats give f32."""
+    if x.itemsize == 1 and y.itemsize == 1:
+        return torch.float32
+    if x.itemsize == 1 or y.itemsize == 1:
+        return y if x.itemsize == 1 else x
+    return torch.promote_types(x, y)
+
+
+def sddmm(a: SparseMatrix, x: Tensor, y: Tensor, dtype: object = None) -> Tensor:
+    """`x[i] @ y[j]` for each entry (i, j) of `a`, in CSR order. Gradients flow to both.
+
+    The result's type is `dtype`, or else the one that `mezzo.sddmm` gives.
+    """
+    left = _operand(x, "sddmm: x")
+    right = left if y is x else _operand(y, "sddmm: y")
+    to = _common_type(left.dtype, right.dtype) if dtype is None else _named_type("sddmm", dtype)
+    samples: Tensor = operators.sddmm(*_matrix("sddmm", a), left, right, to)
+    return samples
+
+
+def from_edge_index(
+    edge_index: Tensor,
+    weights: Tensor | None = None,
+    num_nodes: int | None = None,
+    dtype: object = None,
+) -> SparseMatrix:
+    """The matrix whose product gives each node the weighted sum of the nodes with edges to it.
+
+    The two rows of `edge_index` are the sources and the targets, as in PyTorch Geometric. Weights
+    are ones by default, and those of repeated edges are summed.
+    """
+    edge_index = torch.as_tensor(edge_index)
+    if isinstance(weights, Tensor) and weights.requires_grad and torch.is_grad_enabled():
+        raise ValueError(
+            "from_edge_index: the weights require a gradient, which a matrix does not record; "
+            "detach them, and give spmm its values"
+        )
+    if edge_index.dim() != 2 or len(edge_index) != 2:
+        raise ValueError(
+            f"from_edge_index: the shape is {tuple(edge_index.shape)} but must be (2, edges)"
+        )
+    if num_nodes is None:
+        num_nodes = int(edge_index.max()) + 1 if edge_index.numel() else 0
+    if weights is None:
+        weights = edge_index.new_ones(edge_index.shape[1], dtype=torch.float32)
+    return sparse((weights, (edge_index[1], edge_index[0])), dtype, shape=(num_nodes, num_nodes))
