@@ -191,6 +191,21 @@ def test_no_derivative_is_silently_lost():
         from_edge_index(torch.zeros(2, 1, dtype=int), leaf(1))
 
 
+def test_a_matrix_is_not_made_from_tensors_that_pytorch_follows():
+    edges, x = torch.tensor([[0], [1]]), torch.ones(2)
+
+    def product(edges, weights):
+        return spmm(from_edge_index(edges, weights), x)
+
+    with pytest.raises(ValueError, match="from_edge_index: edge_index must be a plain tensor"):
+        make_fx(product)(edges, x[:1])
+    with forward_ad.dual_level(), pytest.raises(ValueError, match="weights must be a plain tensor"):
+        product(edges, forward_ad.make_dual(torch.ones(1), torch.ones(1)))
+    compiled = torch.compile(product, backend="eager")
+    assert compiled(edges, x[:1]).tolist() == [0, 1]
+    assert compiled(edges.flip(0), 3 * x[:1]).tolist() == [3, 0]
+
+
 def test_a_tangent_that_reaches_the_backward_pass_is_refused():
     x = leaf(4, 2)
     for result in (spmm(matrix(), x), sddmm(matrix(), leaf(5, 2), x)):
@@ -200,6 +215,7 @@ def test_a_tangent_that_reaches_the_backward_pass_is_refused():
 
 TRACERS = {
     "make_fx": lambda module, *given: make_fx(module)(*given),
+    "symbolic": lambda module, *given: make_fx(module, tracing_mode="symbolic")(*given),
     "jit": lambda module, *given: torch.jit.trace(module, given),
     "export": lambda module, *given: torch.export.export(module, given, strict=False).module(),
     "strict": lambda module, *given: torch.export.export(module, given, strict=True).module(),

@@ -1,5 +1,6 @@
 """The products of mezzo.torch. They check arguments, choose types and call the operators."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -8,6 +9,7 @@ from mezzo._dtypes import dtype_name, torch_types
 from mezzo._operators import cast, operators, sum_type
 from mezzo._scalars import Reduce
 from mezzo._sparse import SparseMatrix, sparse
+from mezzo._tracing import check_untracked, uncompiled
 
 _TYPES = torch_types()
 
@@ -15,7 +17,11 @@ _TYPES = torch_types()
 def _matrix(operation: str, a: SparseMatrix) -> tuple[Tensor, list[int]]:
     if not isinstance(a, SparseMatrix):
         raise TypeError(f"{operation}: a must come from mezzo.sparse, not be a {type(a).__name__}")
-    return a._ticket.tensor, list(a._ticket.sizes)
+    ticket = a._ticket.tensor
+    if not torch.compiler.is_compiling() and torch._C._len_torch_dispatch_stack():
+        # A mode with fake tensors takes a constant only if it sees that being made.
+        ticket = torch.from_numpy(np.frombuffer(a._ticket.holder, np.int64))
+    return ticket, list(a._ticket.sizes)
 
 
 def _own_type(a: SparseMatrix) -> torch.dtype:
@@ -125,6 +131,7 @@ def sddmm(a: SparseMatrix, x: Tensor, y: Tensor, dtype: object = None) -> Tensor
     return samples
 
 
+@uncompiled
 def from_edge_index(
     edge_index: Tensor,
     weights: Tensor | None = None,
@@ -146,8 +153,18 @@ def from_edge_index(
         raise ValueError(
             f"from_edge_index: the shape is {tuple(edge_index.shape)} but must be (2, edges)"
         )
+    sources, targets = edge_index[0], edge_index[1]
+    for name, given in (("edge_index", sources), ("weights", weights)):
+        try:
+            if isinstance(given, Tensor):
+                check_untracked(given, name)
+        except ValueError as error:
+            raise ValueError(
+                f"from_edge_index: {name} must be a plain tensor, with no tangent and outside any "
+                "trace or transform; make the matrix beforehand, and give spmm its values"
+            ) from error
     if num_nodes is None:
         num_nodes = int(edge_index.max()) + 1 if edge_index.numel() else 0
     if weights is None:
         weights = edge_index.new_ones(edge_index.shape[1], dtype=torch.float32)
-    return sparse((weights, (edge_index[1], edge_index[0])), dtype, shape=(num_nodes, num_nodes))
+    return sparse((weights, (targets, sources)), dtype, shape=(num_nodes, num_nodes))
