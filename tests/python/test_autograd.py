@@ -325,10 +325,11 @@ def test_second_derivatives_are_summed_wide(reduce):
     def ones(*shape):
         return torch.ones(shape, dtype=torch.bfloat16, requires_grad=True)
 
-    x, values, grad = ones(1), ones(3), ones(3)
+    x, values, grad = ones(1, 2), ones(3), ones(3, 2)
     result = spmm(dense([[1], [1], [1]]), x, values, reduce)
     [of_values] = torch.autograd.grad(result, values, grad, create_graph=True)
-    assert torch.autograd.grad(of_values, x, x.new_tensor([256, 1, -256]))[0].item() == 1
+    [second] = torch.autograd.grad(of_values, x, x.new_tensor([256, 1, -256]))
+    assert second.tolist() == [[1, 1]]
 
 
 def test_the_two_second_derivatives_of_a_gradient_are_summed_wide():

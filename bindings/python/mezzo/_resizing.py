@@ -13,7 +13,7 @@ _OLD_SHAPES = "_mezzo_old_shapes"
 def resize(parameter: Tensor, length: int) -> None:
     """Keeps the object, and fills it with zeros."""
     _watch_optimisers()
-    setattr(parameter, _OLD_SHAPES, {*getattr(parameter, _OLD_SHAPES, ()), tuple(parameter.shape)})
+    setattr(parameter, _OLD_SHAPES, (*getattr(parameter, _OLD_SHAPES, ()), tuple(parameter.shape)))
     data = parameter.new_zeros(length)
     parameter.grad = None
     # While an old graph lives, autograd expects the old shape, until the type changes.
@@ -34,7 +34,7 @@ def _restart_stale_state(optimiser: torch.optim.Optimizer, *arguments: Any) -> N
         if not hasattr(parameter, _OLD_SHAPES):
             continue
         shapes = {tuple(each.shape) for each in state.values() if isinstance(each, Tensor)}
-        if tuple(parameter.shape) in shapes or not shapes & getattr(parameter, _OLD_SHAPES):
+        if tuple(parameter.shape) in shapes or shapes.isdisjoint(getattr(parameter, _OLD_SHAPES)):
             continue
         if isinstance(optimiser, torch.optim.Adagrad):  # It makes its state only once.
             state["step"].zero_()
