@@ -25,8 +25,11 @@ add_library(mezzo_host OBJECT
   api/dense_matmul.cpp
   api/dense_problem.cpp
   api/devices.cpp
+  api/flag_pool.cpp
+  api/lineage.cpp
   api/opencl.cpp
   api/option_names.cpp
+  api/overflow.cpp
   api/overlap.cpp
   api/rotations.cpp
   api/sddmm.cpp

@@ -11,6 +11,7 @@ add_library(conformance_checks OBJECT
   conformance/devices.cpp
   conformance/harness.cpp
   conformance/level1.cpp
+  conformance/overflow.cpp
   conformance/properties.cpp
   conformance/runtime.cpp
   conformance/sparse_bands.cpp

@@ -101,6 +101,7 @@ sparse_options sparse_options_from(const mezzo_sparse_options* given) {
     options.scaling = enumerator(from.scaling, scaling::none, "scaling");
   if (from.row_scales != nullptr) options.row_scales = view_of(*from.row_scales);
   if (from.column_scales != nullptr) options.column_scales = view_of(*from.column_scales);
+  if (from.allow_underflow != MEZZO_DEFAULT) options.allow_underflow = from.allow_underflow != 0;
   return options;
 }
 
@@ -111,7 +112,8 @@ product_options::product_options(const mezzo_matmul_options* given) {
               .compute = enumerator(from.compute, compute::fast_fp8, "compute"),
               .reproducible = from.reproducible,
               .reduce = enumerator(from.reduce, aggregation::min, "reduce"),
-              .report = from.report != nullptr ? &report_ : nullptr};
+              .report = from.report != nullptr ? &report_ : nullptr,
+              .refuse_overflow = from.refuse_overflow != 0};
   if (from.winners != nullptr) options_.winners = view_of(*from.winners);
   wanted_ = from.report;
 }

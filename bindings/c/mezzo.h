@@ -174,6 +174,10 @@ typedef struct mezzo_matmul_options {
   bool reproducible;
   const mezzo_view* winners; /* These two may be null. */
   mezzo_report* report;
+  /* Unless it is zero, a result that overflows is an error, as it is where Mezzo allocates one. The
+   * output must have the default type, and beta must be zero. */
+  int32_t refuse_overflow;
+  int32_t reserved; /* Zero. */
 } mezzo_matmul_options;
 #define MEZZO_MATMUL_OPTIONS     \
   {sizeof(mezzo_matmul_options), \
@@ -183,7 +187,9 @@ typedef struct mezzo_matmul_options {
    MEZZO_REDUCE_SUM,             \
    false,                        \
    NULL,                         \
-   NULL}
+   NULL,                         \
+   0,                            \
+   0}
 
 typedef struct mezzo_product {
   const mezzo_view* a;
@@ -253,9 +259,11 @@ typedef struct mezzo_sparse_options {
   const mezzo_device* device; /* These three may be null. */
   const mezzo_view* row_scales;
   const mezzo_view* column_scales;
+  int32_t allow_underflow; /* 1 accepts a matrix that automatic scaling leaves degraded. */
+  int32_t reserved;        /* Zero. */
 } mezzo_sparse_options;
 #define MEZZO_SPARSE_OPTIONS \
-  {sizeof(mezzo_sparse_options), MEZZO_DEFAULT, MEZZO_DEFAULT, NULL, NULL, NULL}
+  {sizeof(mezzo_sparse_options), MEZZO_DEFAULT, MEZZO_DEFAULT, NULL, NULL, NULL, MEZZO_DEFAULT, 0}
 
 /* Set its size before you ask for it. */
 typedef struct mezzo_sparse_info {

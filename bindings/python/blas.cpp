@@ -32,14 +32,16 @@ new_array allocate(const typed& a, const typed& b, const given_options& options,
                    as_numpy);
 }
 
-void multiply_each(const std::vector<std::tuple<typed, typed, given_options, typed>>& given) {
+/// Each product ends with whether its output has the default type.
+void multiply_each(const std::vector<std::tuple<typed, typed, given_options, typed, bool>>& given) {
   std::deque<input> inputs;
   std::deque<output> outputs;
   std::vector<product> products;
   products.reserve(given.size());
-  for (const auto& [a, b, options, out] : given) {
+  for (const auto& [a, b, options, out, by_default] : given) {
     products.push_back({inputs.emplace_back(a, "matmul: a"), inputs.emplace_back(b, "matmul: b"),
                         outputs.emplace_back(out, "matmul: out"), parse(options)});
+    products.back().options.refuse_overflow = by_default;
   }
   unlocked([&] { matmul(products); });
 }

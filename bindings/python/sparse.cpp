@@ -96,6 +96,7 @@ void define_sparse(nb::module_& m) {
            [](const sparse_matrix& a, std::string_view where) {
              return unlocked([&] { return to(a, parse_device(where)); });
            })
+      .def_prop_ro("allows_underflow", &sparse_matrix::allows_underflow)
       .def("with_values", with_values)
       .def("to_csr", take_apart, optional, arg())
       .def("multiply", multiply, arg(), arg(), arg(), optional, arg())

@@ -18,15 +18,17 @@ namespace mezzo::python {
 
 using shape_pair = std::pair<std::int64_t, std::int64_t>;
 
-/// The dtype, the device, whether to scale automatically, and the row and column scales.
+/// The dtype, the device, whether to scale automatically, the row and column scales, and whether to
+/// allow underflow.
 using given_storage = std::tuple<optional_name, optional_name, std::optional<bool>,
-                                 std::optional<typed>, std::optional<typed>>;
+                                 std::optional<typed>, std::optional<typed>, std::optional<bool>>;
 
 /// Holds the scales' memory.
 class storage_options {
  public:
   explicit storage_options(const given_storage& given) {
-    const auto& [type, where, automatic, rows, columns] = given;
+    const auto& [type, where, automatic, rows, columns, allow_underflow] = given;
+    options_.allow_underflow = allow_underflow;
     options_.dtype = parse(type);
     if (where) options_.device = parse_device(*where);
     if (automatic) options_.scaling = *automatic ? scaling::automatic : scaling::none;

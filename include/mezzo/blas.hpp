@@ -27,7 +27,8 @@ inline constexpr std::int64_t max_i8_depth = 131'071;
 MEZZO_API void matmul(const const_view& a, const const_view& b, const view& c,
                       const matmul_options& options = {});
 
-/// The same into a new array. Beta must be zero.
+/// The same into a new array. Beta must be zero. Without a `dtype`, a result that does not fit
+/// throws mezzo::overflow_error.
 [[nodiscard]] MEZZO_API array matmul(const const_view& a, const const_view& b,
                                      const matmul_options& options = {});
 
@@ -58,7 +59,7 @@ MEZZO_API void syrk(const const_view& a, const view& c, triangle part = triangle
 MEZZO_API void herk(const const_view& a, const view& c, triangle part = triangle::lower,
                     const matmul_options& options = {});
 
-/// The same into a new array, with zeros in the other triangle. Beta must be zero.
+/// The same into a new array, as for `matmul`, with zeros in the other triangle.
 [[nodiscard]] MEZZO_API array syrk(const const_view& a, triangle part = triangle::lower,
                                    const matmul_options& options = {});
 [[nodiscard]] MEZZO_API array herk(const const_view& a, triangle part = triangle::lower,

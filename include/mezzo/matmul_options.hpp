@@ -9,6 +9,7 @@
 
 #include <mezzo/dtype.hpp>
 #include <mezzo/export.hpp>
+#include <mezzo/overflow_error.hpp>
 #include <mezzo/view.hpp>
 
 namespace mezzo {
@@ -47,6 +48,7 @@ struct matmul_options {
   std::complex<double> alpha = 1;
   std::complex<double> beta = 0;
   /// The result's type; `result_type` of the operands if absent. It must agree with a given c.
+  /// With neither this nor c, a result that does not fit throws mezzo::overflow_error.
   std::optional<mezzo::dtype> dtype = std::nullopt;
   mezzo::compute compute = mezzo::compute::exact;
 
@@ -61,6 +63,11 @@ struct matmul_options {
 
   /// Filled in if it is not null.
   matmul_report* report = nullptr;
+
+  /// Throw mezzo::overflow_error for a given c too, once it has been written. This is for callers
+  /// who allocate the results themselves: c must have the default type, and beta must be zero.
+  /// On a device it holds only if c lies in a mezzo::array.
+  bool refuse_overflow = false;
 };
 
 }  // namespace mezzo

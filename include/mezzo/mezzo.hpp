@@ -17,6 +17,7 @@
 #include <mezzo/math.hpp>
 #include <mezzo/opencl.hpp>
 #include <mezzo/opencl/buffer.hpp>
+#include <mezzo/overflow_error.hpp>
 #include <mezzo/row_block.hpp>
 #include <mezzo/runtime.hpp>
 #include <mezzo/small_float.hpp>

@@ -22,7 +22,8 @@ MEZZO_API void matmul(const sparse_matrix& a, const const_view& b, const view& c
 MEZZO_API void matmul(const const_view& a, const sparse_matrix& b, const view& c,
                       const matmul_options& options = {});
 
-/// The same into a new array. Beta must be zero.
+/// The same into a new array. Beta must be zero. Without a `dtype`, a result that does not fit
+/// throws mezzo::overflow_error.
 [[nodiscard]] MEZZO_API array matmul(const sparse_matrix& a, const const_view& b,
                                      const matmul_options& options = {});
 [[nodiscard]] MEZZO_API array matmul(const const_view& a, const sparse_matrix& b,
@@ -34,7 +35,8 @@ MEZZO_API void matmul(const const_view& a, const sparse_matrix& b, const view& c
 MEZZO_API void sddmm(const sparse_matrix& a, const const_view& x, const const_view& y,
                      const view& out);
 
-/// The same into a new vector.
+/// The same into a new vector. Without a `type`, a result that does not fit throws
+/// mezzo::overflow_error.
 [[nodiscard]] MEZZO_API array sddmm(const sparse_matrix& a, const const_view& x,
                                     const const_view& y, std::optional<dtype> type = std::nullopt);
 

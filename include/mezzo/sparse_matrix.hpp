@@ -69,6 +69,8 @@ struct sparse_options {
   /// scale j. If just one of these is given, the other is all ones.
   std::optional<const_view> row_scales = std::nullopt;
   std::optional<const_view> column_scales = std::nullopt;
+  /// Accept a matrix that automatic scaling leaves `degraded`. The default is to refuse it.
+  std::optional<bool> allow_underflow = std::nullopt;
 };
 
 /// An immutable sparse matrix, planned for products. Copies share their storage, and any number of
@@ -80,7 +82,8 @@ class MEZZO_API sparse_matrix {
 
   /// Checks and copies the input. Duplicates are summed in f64, then each value is rounded once.
   /// Throws mezzo::error for a bad shape, offset, index or scale, for a value that cannot be made
-  /// to fit the stored type, and for complex values with a real one.
+  /// to fit the stored type, for complex values with a real one, and for underflow that automatic
+  /// scaling cannot make harmless.
   explicit sparse_matrix(const csr_view& input, const sparse_options& options = {},
                          const row_block* block = nullptr);
   explicit sparse_matrix(const coo_view& input, const sparse_options& options = {},
@@ -110,6 +113,7 @@ class MEZZO_API sparse_matrix {
   /// Whether it has scales. If so, it counts as f32 when a product's type is chosen.
   [[nodiscard]] bool scaled() const;
   [[nodiscard]] mezzo::scaling scaling() const;
+  [[nodiscard]] bool allows_underflow() const;
 
   /// As f64. They are all ones if it is not scaled.
   [[nodiscard]] array row_scales() const;
@@ -150,7 +154,8 @@ class MEZZO_API sparse_matrix {
 
 /// The arrays are on the host. The values, with any scales applied, are rounded to `type`. By
 /// default they are exact: in the stored type, or with f64 parts if it is scaled. Indices are i32
-/// if all fit, and otherwise i64.
+/// if all fit, and otherwise i64. Throws mezzo::error if a value is too large for `type`, or if
+/// the matrix is scaled and underflow in `type` would harm a row or column.
 [[nodiscard]] MEZZO_API csr_matrix to_csr(const sparse_matrix& given,
                                           std::optional<dtype> type = std::nullopt);
 

@@ -65,7 +65,7 @@ class MEZZO_API stream {
   /// Whether its work is being recorded in a CUDA graph.
   [[nodiscard]] bool capturing() const;
 
-  /// Returns when all of its work is done.
+  /// Returns when all of its work is done, and throws any mezzo::overflow_error of that work.
   void synchronize() const;
 
   [[nodiscard]] event record() const;
@@ -82,7 +82,7 @@ class MEZZO_API stream {
 };
 
 /// Returns when all of the device's work is done: on CUDA whoever queued it, and on OpenCL that of
-/// every stream.
+/// every stream. It throws any mezzo::overflow_error of that work.
 MEZZO_API void synchronize(device where);
 
 /// Returns room for a row-major array, aligned to its elements and ready in the stream's order; or

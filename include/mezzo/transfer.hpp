@@ -11,6 +11,7 @@ namespace mezzo {
 
 /// Copies between two arrays of one shape and dtype, in any layouts and on any devices. If the
 /// devices differ, it follows the work on their current streams, and is done when it returns.
+/// It then throws mezzo::overflow_error if `from` holds a default-typed product that did not fit.
 MEZZO_API void transfer(const const_view& from, const view& into);
 
 /// The same into a new row-major array.

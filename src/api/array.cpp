@@ -1,6 +1,9 @@
 #include <mezzo/array.hpp>
 
+#include <utility>
+
 #include "api/devices.hpp"
+#include "api/lineage.hpp"
 #include "core/scopes.hpp"
 
 namespace mezzo {
@@ -10,6 +13,7 @@ array::array(mezzo::dtype type, const dims& shape, mezzo::device where)
   const core::scope* chosen = core::innermost_scope(where);
   if (chosen != nullptr && chosen->allocator) memory_ = chosen->allocator(type, shape);
   if (!memory_) memory_ = api::backend_for(where).allocate(nbytes());
+  memory_ = api::with_lineage(std::move(memory_), nbytes(), where);
   view_ = mezzo::view(memory_.get(), type, shape, view_.strides(), where);
 }
 

@@ -4,6 +4,7 @@
 #include "api/checks.hpp"
 #include "api/convert_checks.hpp"
 #include "api/devices.hpp"
+#include "api/lineage.hpp"
 #include "api/overlap.hpp"
 #include "api/shared_axes.hpp"
 #include "api/transfer.hpp"
@@ -34,7 +35,9 @@ void convert(const const_view& from, const view& to, const convert_options& opti
     for_each_problem(api::on_host(from), api::check_fits);
   }
   const core::backend& backend = api::backend_for(to.device());
+  api::derivation written(to, {&from}, api::overwrite::replaces);
   for_each_problem(from, [&](const core::convert_problem& problem) { backend.convert(problem); });
+  written.commit();
 }
 
 array convert(const const_view& from, dtype type, const convert_options& options) {

@@ -2,6 +2,7 @@
 #include <mezzo/blas.hpp>
 
 #include <algorithm>
+#include <deque>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,15 +11,45 @@
 #include "api/checks.hpp"
 #include "api/dense_problem.hpp"
 #include "api/devices.hpp"
+#include "api/overflow.hpp"
 #include "api/overlap.hpp"
 #include "core/fail.hpp"
 
 namespace mezzo {
 namespace {
 
-void run(const core::gemm_problem& problem, device where) {
-  api::backend_for(where).gemm({&problem, 1});
-}
+using api::result_memory;
+
+/// One checked product, and the watch on its result. It refers to its arguments.
+class dense_product {
+ public:
+  dense_product(std::string_view operation, const const_view& a, const const_view& b, const view& c,
+                const core::gemm_problem& checked, const matmul_options& options,
+                result_memory memory)
+      : problem_(checked),
+        where_(c.device()),
+        watch_(operation, c,
+               api::refuses_overflow(operation, options, result_type(a.dtype(), b.dtype()),
+                                     c.dtype(), memory),
+               checked.by.alpha, {&a, &b},
+               checked.by.beta == 0.0 && !checked.part ? api::overwrite::replaces
+                                                       : api::overwrite::updates) {
+    problem_.overflow = watch_.flag();
+  }
+
+  [[nodiscard]] const core::gemm_problem& problem() const { return problem_; }
+  void finish() { watch_.finish(); }
+
+  void run() {
+    api::backend_for(where_).gemm({&problem_, 1});
+    finish();
+  }
+
+ private:
+  core::gemm_problem problem_;
+  device where_;
+  api::overflow_watch watch_;
+};
 
 struct extent {
   api::address_range range;
@@ -66,10 +97,12 @@ class gram {
   gram(const const_view& a, bool hermitian)
       : operation_(hermitian ? "herk" : "syrk"),
         hermitian_(hermitian),
+        a_(a),
         other_(flipped(hermitian ? conjugated(a) : a)),
         operands_(operation_, a, other_, "a") {}
 
-  void into(const view& c, triangle part, const matmul_options& options) const {
+  void into(const view& c, triangle part, const matmul_options& options,
+            result_memory memory = result_memory::given) const {
     if (part != triangle::lower && part != triangle::upper) {
       core::fail(operation_, ": the triangle is ", static_cast<int>(part),
                  ", which is not one of the enumerators");
@@ -80,13 +113,13 @@ class gram {
     }
     core::gemm_problem problem = operands_.problem(c, options, part);
     problem.real_diagonal = hermitian_ && is_complex(c.dtype());
-    run(problem, c.device());
+    dense_product(operation_, a_, other_, c, problem, options, memory).run();
   }
 
   [[nodiscard]] array fresh(triangle part, const matmul_options& options) const {
     array c = operands_.allocate(options);
     api::backend_for(c.device()).clear(c.data(), c.nbytes());
-    into(c, part, options);
+    into(c, part, options, result_memory::fresh);
     return c;
   }
 
@@ -107,6 +140,7 @@ class gram {
 
   std::string_view operation_;
   bool hermitian_;
+  const const_view& a_;
   const_view other_;
   api::dense_operands operands_;
 };
@@ -115,13 +149,15 @@ class gram {
 
 void matmul(const const_view& a, const const_view& b, const view& c,
             const matmul_options& options) {
-  run(api::dense_operands("matmul", a, b).problem(c, options), c.device());
+  const core::gemm_problem problem = api::dense_operands("matmul", a, b).problem(c, options);
+  dense_product("matmul", a, b, c, problem, options, result_memory::given).run();
 }
 
 array matmul(const const_view& a, const const_view& b, const matmul_options& options) {
   const api::dense_operands operands("matmul", a, b);
   array c = operands.allocate(options);
-  run(operands.problem(c, options), a.device());
+  dense_product("matmul", a, b, c, operands.problem(c, options), options, result_memory::fresh)
+      .run();
   return c;
 }
 
@@ -131,15 +167,21 @@ array allocate_product(const const_view& a, const const_view& b, const matmul_op
 
 void matmul(std::span<const product> products) {
   if (products.empty()) return;
+  std::deque<std::string> names;
+  std::deque<dense_product> checked;
   std::vector<core::gemm_problem> problems;
   problems.reserve(products.size());
   for (const auto& [a, b, c, options] : products) {
-    const std::string operation = core::concat("matmul: product ", problems.size());
-    problems.push_back(api::dense_operands(operation, a, b).problem(c, options));
+    const std::string& operation =
+        names.emplace_back(core::concat("matmul: product ", problems.size()));
+    const core::gemm_problem problem = api::dense_operands(operation, a, b).problem(c, options);
     api::check_same_device(operation, "it", c.device(), "product 0", products.front().c.device());
+    problems.push_back(
+        checked.emplace_back(operation, a, b, c, problem, options, result_memory::given).problem());
   }
   check_apart(products);
   api::backend_for(products.front().c.device()).gemm(problems);
+  for (dense_product& each : checked) each.finish();
 }
 
 void syrk(const const_view& a, const view& c, triangle part, const matmul_options& options) {

@@ -4,6 +4,7 @@
 
 #include "api/checks.hpp"
 #include "api/devices.hpp"
+#include "api/lineage.hpp"
 #include "api/overlap.hpp"
 #include "core/fail.hpp"
 #include "opencl/platform.hpp"
@@ -24,8 +25,10 @@ void detail::check_item_count(const char* operation, std::size_t given, std::siz
 
 std::shared_ptr<void> detail::map_to_host(const array& bytes, bool writable) {
   if (bytes.size() == 0) return nullptr;
-  return opencl::map_bytes(api::backend_for(checked_opencl(bytes.device())), bytes.data(),
-                           bytes.nbytes(), writable);
+  std::shared_ptr<void> mapped = opencl::map_bytes(api::backend_for(checked_opencl(bytes.device())),
+                                                   bytes.data(), bytes.nbytes(), writable);
+  api::check_lineage(bytes);
+  return mapped;
 }
 
 stream opencl::borrow(cl_command_queue commands, const stream_options& options) {

@@ -5,6 +5,7 @@
 
 #include "api/checks.hpp"
 #include "api/devices.hpp"
+#include "api/overflow.hpp"
 #include "api/overlap.hpp"
 #include "api/sparse_access.hpp"
 #include "core/fail.hpp"
@@ -37,13 +38,16 @@ dtype check_operands(const sparse_matrix& a, const const_view& x, const const_vi
 }
 
 void run(const sparse_matrix& a, const const_view& x, const const_view& y, const view& out,
-         dtype natural) {
+         dtype natural, bool refuses_overflow) {
   const dtype sums = api::checked_product_sums(operation, natural, out.dtype());
-  api::backend_for(operation, a.device(), sums)
-      .sddmm({sparse_access::plan(a),
-              a.device().is_host() ? nullptr : &sparse_access::resident_plan(a), core::as_matrix(x),
-              core::as_matrix(y), core::as_matrix(out),
-              is_complex(natural) ? sums : part_type(sums)});
+  const core::backend& backend = api::backend_for(operation, a.device(), sums);
+  api::overflow_watch watch(operation, out, refuses_overflow, 1, {&x, &y},
+                            api::overwrite::replaces);
+  backend.sddmm({sparse_access::plan(a),
+                 a.device().is_host() ? nullptr : &sparse_access::resident_plan(a),
+                 core::as_matrix(x), core::as_matrix(y), core::as_matrix(out),
+                 is_complex(natural) ? sums : part_type(sums), watch.flag()});
+  watch.finish();
 }
 
 }  // namespace
@@ -53,14 +57,14 @@ void sddmm(const sparse_matrix& a, const const_view& x, const const_view& y, con
   api::check_product_output(operation, {a.nnz()}, a.device(), out, {});
   if (api::overlaps(out, x)) core::fail(operation, ": the output overlaps x");
   if (api::overlaps(out, y)) core::fail(operation, ": the output overlaps y");
-  run(a, x, y, out, natural);
+  run(a, x, y, out, natural, false);
 }
 
 array sddmm(const sparse_matrix& a, const const_view& x, const const_view& y,
             std::optional<dtype> type) {
   const dtype natural = check_operands(a, x, y);
   array out(type.value_or(natural), {a.nnz()}, a.device());
-  run(a, x, y, out, natural);
+  run(a, x, y, out, natural, !type);
   return out;
 }
 

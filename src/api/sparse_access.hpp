@@ -28,16 +28,16 @@ struct host_values {
 
 struct sparse_matrix::storage {
   /// On the host.
-  storage(std::shared_ptr<const sparse::pattern> shared, bool transposed, bool automatic,
-          std::shared_ptr<const host_values> values)
+  storage(std::shared_ptr<const sparse::pattern> shared, bool transposed,
+          sparse::store_rules chosen, std::shared_ptr<const host_values> values)
       : places(std::move(shared)),
         given_transposed(transposed),
-        may_scale(automatic),
+        rules(chosen),
         host(std::move(values)) {}
 
   std::shared_ptr<const sparse::pattern> places;
   bool given_transposed;  ///< The orientation in which the values came.
-  bool may_scale;
+  sparse::store_rules rules;
   /// It has only the type if the values came from the device and never left it.
   std::shared_ptr<const host_values> host;
 
@@ -69,7 +69,14 @@ struct sparse_access {
 
   /// The pattern of `a` with values that are on its device, and in the type to store.
   static sparse_matrix with_resident_values(const sparse_matrix& a, const const_view& values,
-                                            bool may_scale);
+                                            sparse::store_rules rules);
+
+  /// Empty unless the values came from the device and never left it.
+  static const_view values_only_on_device(const sparse_matrix& a) {
+    const auto& values = a.storage_->only_on_device;
+    if (!values) return {};
+    return {values->stored.data(), values->type, {a.nnz()}, {1}, a.device()};
+  }
 
   static void flip(sparse_matrix& a) { a.transposed_ = !a.transposed_; }
   static void conjugate(sparse_matrix& a) { a.conjugated_ = !a.conjugated_; }

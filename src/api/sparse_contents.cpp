@@ -3,6 +3,7 @@
 #include <cmath>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include <mezzo/convert.hpp>
 #include <mezzo/sparse_matrix.hpp>
@@ -10,7 +11,10 @@
 
 #include "api/checks.hpp"
 #include "api/sparse_access.hpp"
+#include "core/fail.hpp"
 #include "core/float_mode.hpp"
+#include "sparse/damage.hpp"
+#include "sparse/numbers.hpp"
 
 namespace mezzo {
 namespace {
@@ -38,6 +42,33 @@ array with_scales_applied(const const_view& stored, const sparse::values& values
   return result;
 }
 
+/// A matrix's exact values in another type, which must be able to hold them.
+array rounded(const sparse_matrix& a, const array& exact, dtype type) {
+  array result = convert(exact, type);
+  if (!is_float(part_type(type))) return result;  // `convert` refuses an integer that overflows.
+  const core::default_float_mode mode;
+  const sparse::numbers wanted(core::as_matrix(exact.view()));
+  const sparse::numbers got(core::as_matrix(std::as_const(result).view()));
+  const sparse::format_range format(type);
+  const double roundoff = format.roundoff();
+  const auto refuse = [&](const auto&... fault) {
+    core::fail("to_csr: ", fault..., " for ", type, "; name a type with more range, or none");
+  };
+  std::vector<sparse::loss> losses;
+  for (std::int64_t e = 0; e < exact.size(); ++e) {
+    const double size = sparse::finite_size(wanted[e]);
+    const double excess = std::abs(got[e] - wanted[e]) - (roundoff * std::abs(wanted[e]));
+    if (size == 0 || excess <= 0) continue;
+    if (size > format.largest) refuse("the value ", wanted[e], " is too large");
+    // A scaled matrix was made to survive underflow, and the arrays cannot carry its scales.
+    if (a.scaled()) losses.push_back({e, excess});
+  }
+  const std::int64_t damaged =
+      sparse::count_damaged(sparse_access::plan(a), wanted, losses, roundoff, nullptr, nullptr);
+  if (damaged > 0) refuse("without scales, ", damaged, " rows and columns have values too small");
+  return result;
+}
+
 }  // namespace
 
 std::int64_t sparse_matrix::rows() const {
@@ -53,8 +84,9 @@ device sparse_matrix::device() const { return storage_->where; }
 std::int64_t sparse_matrix::nnz() const { return storage_->places->planned(false).entries; }
 bool sparse_matrix::scaled() const { return storage_->host->given.values.scaled(); }
 scaling sparse_matrix::scaling() const {
-  return storage_->may_scale ? scaling::automatic : scaling::none;
+  return storage_->rules.may_scale ? scaling::automatic : scaling::none;
 }
+bool sparse_matrix::allows_underflow() const { return storage_->rules.allows_underflow; }
 std::int64_t sparse_matrix::underflows() const { return storage_->host->given.underflows; }
 std::int64_t sparse_matrix::degraded() const { return storage_->host->given.degraded; }
 
@@ -98,7 +130,7 @@ csr_matrix to_csr(const sparse_matrix& given, std::optional<dtype> type) {
   if (sparse_access::is_conjugated(a)) stored = conjugated(stored);
   array numbers =
       a.scaled() ? with_scales_applied(stored, values, matrix) : convert(stored, a.dtype());
-  if (type && *type != numbers.dtype()) numbers = convert(numbers, *type);
+  if (type && *type != numbers.dtype()) numbers = rounded(a, numbers, *type);
 
   const bool fits = std::in_range<std::int32_t>(std::max({a.nnz(), a.rows(), a.columns()}));
   const dtype index_type = fits ? dtype::i32 : dtype::i64;

@@ -5,6 +5,7 @@
 #include <mezzo/transfer.hpp>
 
 #include "api/devices.hpp"
+#include "api/lineage.hpp"
 #include "api/sparse_access.hpp"
 #include "core/fail.hpp"
 
@@ -45,16 +46,18 @@ sparse::resident_matrix sparse_access::resident(const sparse_matrix& a) {
 }
 
 sparse_matrix sparse_access::with_resident_values(const sparse_matrix& a, const const_view& values,
-                                                  bool may_scale) {
+                                                  sparse::store_rules rules) {
   const sparse_matrix::storage& held = *a.storage_;
   const core::backend& device = stream_for(*held.resident_places, held.where);
   const std::int64_t bytes = values.size() * size_of(values.dtype());
-  sparse::resident_values copied{values.dtype(), {device.allocate(bytes), bytes}};
+  const auto memory = std::static_pointer_cast<std::byte>(
+      api::with_lineage(device.allocate(bytes), bytes, held.where));
+  sparse::resident_values copied{values.dtype(), {memory, bytes}};
   convert(values, view(copied.stored.memory.get(), copied.type, values.shape(), {1}, held.where));
   if (!device.capturing()) copied.ready = device.mark();
 
   auto fresh = std::make_shared<sparse_matrix::storage>(
-      held.places, a.transposed_, may_scale,
+      held.places, a.transposed_, rules,
       std::make_shared<host_values>(sparse::stored_values{{copied.type, {}}, 0, 0}, true));
   fresh->where = held.where;
   fresh->resident_places = held.resident_places;
@@ -73,11 +76,7 @@ sparse_matrix sparse_access::brought_home(const sparse_matrix& a) {
   sparse_matrix given = a;
   given.transposed_ = held.given_transposed;
   sparse_matrix result = a;
-  result.storage_ =
-      given
-          .with_values({values.stored.data(), values.type, {a.nnz()}, {1}, held.where},
-                       {.device = device{}})
-          .storage_;
+  result.storage_ = given.with_values(values_only_on_device(a), {.device = device{}}).storage_;
   return result;
 }
 
@@ -89,7 +88,7 @@ sparse_matrix sparse_access::moved(const sparse_matrix& a, device where,
   const sparse_matrix::storage& held = *result.storage_;
   if (!places && !where.is_host()) places = std::make_shared<sparse::resident_pattern>();
   auto fresh = std::make_shared<sparse_matrix::storage>(held.places, held.given_transposed,
-                                                        held.may_scale, held.host);
+                                                        held.rules, held.host);
   fresh->where = where;
   fresh->resident_places = std::move(places);
   result.storage_ = std::move(fresh);

@@ -7,6 +7,7 @@
 
 #include "api/checks.hpp"
 #include "api/devices.hpp"
+#include "api/overflow.hpp"
 #include "api/overlap.hpp"
 #include "api/sparse_access.hpp"
 #include "core/fail.hpp"
@@ -74,7 +75,8 @@ void check_winners(const operands& in, const view& c, const view& winners,
   if (api::overlaps(winners, in.dense)) core::fail(operation, ": winners overlaps b");
 }
 
-void run(const operands& in, const view& c, const matmul_options& options) {
+void run(const operands& in, const view& c, const matmul_options& options,
+         api::result_memory memory) {
   const core::scalars by = api::checked_scalars(
       operation, options, api::checked_product_sums(operation, in.natural_type(), c.dtype()));
   const std::string_view reduce = name(options.reduce);
@@ -83,6 +85,8 @@ void run(const operands& in, const view& c, const matmul_options& options) {
                                  c.dtype(), " and complex numbers have no order");
   }
   if (options.winners) check_winners(in, c, *options.winners, options);
+  const bool refuses =
+      api::refuses_overflow(operation, options, in.natural_type(), c.dtype(), memory);
 
   // Dense × sparse is the transpose of sparseᵀ × denseᵀ.
   const bool flip = in.sparse_side == side::right;
@@ -90,32 +94,38 @@ void run(const operands& in, const view& c, const matmul_options& options) {
   const bool on_host = a.device().is_host();
   const sparse::values* values = on_host ? &sparse_access::values(a) : nullptr;
   const auto resident = on_host ? std::nullopt : std::optional(sparse_access::resident(a));
-  api::backend_for(operation, a.device(), by.type, options.reproducible)
-      .spmm({.a = sparse_access::plan(a),
-             .values = values,
-             .resident = resident ? &*resident : nullptr,
-             .conjugate_a = sparse_access::is_conjugated(a),
-             .b = core::as_matrix(flip ? transposed(in.dense) : in.dense),
-             .c = core::as_matrix(flip ? transposed(c) : c),
-             .by = by,
-             .reproducible = options.reproducible,
-             .reduce = options.reduce,
-             .winners =
-                 options.winners ? std::optional(core::as_matrix(*options.winners)) : std::nullopt,
-             .report = options.report});
+  const core::backend& backend =
+      api::backend_for(operation, a.device(), by.type, options.reproducible);
+  const const_view device_values = sparse_access::values_only_on_device(a);
+  api::overflow_watch watch(operation, c, refuses, by.alpha, {&in.dense, &device_values},
+                            by.beta == 0.0 ? api::overwrite::replaces : api::overwrite::updates);
+  backend.spmm(
+      {.a = sparse_access::plan(a),
+       .values = values,
+       .resident = resident ? &*resident : nullptr,
+       .conjugate_a = sparse_access::is_conjugated(a),
+       .b = core::as_matrix(flip ? transposed(in.dense) : in.dense),
+       .c = core::as_matrix(flip ? transposed(c) : c),
+       .by = by,
+       .reproducible = options.reproducible,
+       .reduce = options.reduce,
+       .winners = options.winners ? std::optional(core::as_matrix(*options.winners)) : std::nullopt,
+       .report = options.report,
+       .overflow = watch.flag()});
+  watch.finish();
 }
 
 void multiply_into(const operands& in, const view& c, const matmul_options& options) {
   api::check_product_output(operation, in.checked_shape(), in.sparse.device(), c, options);
   if (api::overlaps(c, in.dense)) core::fail(operation, ": the output overlaps ", in.dense_name());
-  run(in, c, options);
+  run(in, c, options, api::result_memory::given);
 }
 
 array multiply(const operands& in, const matmul_options& options) {
   const dims shape = in.checked_shape();
   api::check_nothing_to_add(operation, options);
   array c(options.dtype.value_or(in.natural_type()), shape, in.sparse.device());
-  run(in, c, options);
+  run(in, c, options, api::result_memory::fresh);
   return c;
 }
 

@@ -90,16 +90,19 @@ sparse::exponents checked_exponents(std::string_view operation, std::string_view
   return result;
 }
 
-/// What the options ask for. They may leave the scaling to `usual`.
+/// What the options ask for. They may leave the rules to `usual`.
 sparse::store_request checked_request(std::string_view operation, const dims& shape,
                                       const core::const_matrix& values, dtype type,
-                                      const sparse_options& options, scaling usual) {
+                                      const sparse_options& options, sparse::store_rules usual) {
   const bool supplied = options.row_scales || options.column_scales;
-  const scaling mode = options.scaling.value_or(supplied ? scaling::none : usual);
+  const scaling mode =
+      options.scaling.value_or(usual.may_scale && !supplied ? scaling::automatic : scaling::none);
   if (mode != scaling::automatic && mode != scaling::none) {
     core::fail("scaling: ", static_cast<int>(mode), " is not one of the enumerators");
   }
-  sparse::store_request request{operation, values, type, mode == scaling::automatic, std::nullopt};
+  const sparse::store_rules rules{mode == scaling::automatic,
+                                  options.allow_underflow.value_or(usual.allows_underflow)};
+  sparse::store_request request{operation, values, type, rules, std::nullopt};
   if (supplied) {
     request.supplied = {checked_exponents(operation, "row", options.row_scales, shape[0]),
                         checked_exponents(operation, "column", options.column_scales, shape[1])};
@@ -124,12 +127,12 @@ device checked_device(const sparse_options& options, device usual) {
 sparse_matrix sparse_access::make(const sparse::assembly& input, dtype type, device where,
                                   const sparse_options& options, const row_block* block) {
   sparse::store_request request = checked_request(making, {input.matrix.rows, input.matrix.columns},
-                                                  input.values, type, options, scaling::automatic);
+                                                  input.values, type, options, {});
   request.blocks = block;
   const auto places = std::make_shared<sparse::pattern>(input.matrix);
   sparse_matrix result;
   result.storage_ = std::make_shared<sparse_matrix::storage>(
-      places, false, request.may_scale, stored(places->planned(false), request, false));
+      places, false, request.rules, stored(places->planned(false), request, false));
   return moved(result, where);
 }
 
@@ -175,20 +178,20 @@ sparse_matrix sparse_matrix::with_values(const const_view& values,
   check_stored_type(operation, values, type);
   const mezzo::device where = checked_device(options, device());
   sparse::store_request request =
-      checked_request(operation, shape(), core::as_matrix(values), type, options, scaling());
-  if (scaled() && !storage_->may_scale && !request.supplied && !options.scaling) {
+      checked_request(operation, shape(), core::as_matrix(values), type, options, storage_->rules);
+  if (scaled() && !storage_->rules.may_scale && !request.supplied && !options.scaling) {
     request.supplied = sparse_access::scales(*this);
   }
   // Values that need no rounding cannot overflow or underflow, so there is nothing to look at.
   if (!where.is_host() && where == device() && where == values.device() && type == values.dtype() &&
       !request.supplied && std::in_range<sparse::index>(nnz())) {
-    return sparse_access::with_resident_values(*this, values, request.may_scale);
+    return sparse_access::with_resident_values(*this, values, request.rules);
   }
   const api::on_host given(values);
   request.given = core::as_matrix<const void>(given);
   request.kept = &storage_->places->witnesses_for(transposed_);
   sparse_matrix result;
-  result.storage_ = std::make_shared<storage>(storage_->places, transposed_, request.may_scale,
+  result.storage_ = std::make_shared<storage>(storage_->places, transposed_, request.rules,
                                               stored(sparse_access::plan(*this), request, true));
   result.transposed_ = transposed_;
   return sparse_access::moved(result, where,

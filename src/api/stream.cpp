@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/devices.hpp"
+#include "api/lineage.hpp"
 #include "core/fail.hpp"
 #include "core/scopes.hpp"
 
@@ -39,7 +40,12 @@ stream stream::current(mezzo::device where) {
 device stream::device() const { return backend_->where(); }
 void* stream::handle() const { return backend_->handle(); }
 bool stream::capturing() const { return backend_->capturing(); }
-void stream::synchronize() const { backend_->synchronize(); }
+
+void stream::synchronize() const {
+  const api::awaited results(*backend_, api::awaited::reach::stream);
+  backend_->synchronize();
+  results.check();
+}
 
 event stream::record() const {
   event result;
@@ -51,7 +57,14 @@ void stream::wait(const event& earlier) const {
   if (earlier.marker_) backend_->wait(*earlier.marker_);
 }
 
-void synchronize(device where) { api::platform_for(where).synchronize(where.index); }
+void synchronize(device where) {
+  const core::platform& all = api::platform_for(where);
+  // Asking for a stream would open one.
+  if (!api::awaited::any_on(where)) return all.synchronize(where.index);
+  const api::awaited results(api::backend_for(where), api::awaited::reach::device);
+  all.synchronize(where.index);
+  results.check();
+}
 
 stream_scope::stream_scope(const stream& chosen, array_allocator allocator) {
   core::enter({chosen.backend_, std::move(allocator)});

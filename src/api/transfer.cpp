@@ -7,6 +7,7 @@
 
 #include "api/checks.hpp"
 #include "api/devices.hpp"
+#include "api/lineage.hpp"
 #include "core/fail.hpp"
 
 namespace mezzo {
@@ -65,10 +66,14 @@ void transfer(const const_view& from, const view& into) {
   std::optional<plain_room> target;
   if (!is_plain(from)) convert(from, source.emplace(from, from.device()).elements);
   if (!is_plain(into)) target.emplace(into, into.device());
+  api::derivation written(into, {}, api::overwrite::replaces);
   move_bytes(source ? source->elements : from, target ? target->elements : into);
-  if (!target) return;
-  convert(target->elements, into);
-  api::backend_for(into.device()).synchronize();
+  if (target) {
+    convert(target->elements, into);
+    api::backend_for(into.device()).synchronize();
+  }
+  written.commit();
+  api::check_lineage(from);
 }
 
 array to(const const_view& x, device where) {

@@ -7,6 +7,8 @@
 
 #include "api/checks.hpp"
 #include "api/devices.hpp"
+#include "api/lineage.hpp"
+#include "api/overflow.hpp"
 #include "api/overlap.hpp"
 #include "api/shared_axes.hpp"
 #include "core/fail.hpp"
@@ -47,10 +49,24 @@ dtype check_rotated(std::string_view operation, const const_view& x, const const
   return api::sum_type(x.dtype(), y.dtype());
 }
 
+/// Calls `body(matrix of x, matrix of y)` for work in which each takes values from the other.
+template <class Body>
+void mix(const view& x, const view& y, const Body& body) {
+  const const_view old_x = x;
+  const const_view old_y = y;
+  api::derivation new_x(x, {&old_y}, api::overwrite::updates);
+  api::derivation new_y(y, {&old_x}, api::overwrite::updates);
+  api::for_each_matrix(x, y, [&](const auto& first, const auto& second, const auto& /*where*/) {
+    body(first, second);
+  });
+  new_x.commit();
+  new_y.commit();
+}
+
 void rotate(std::string_view operation, const view& x, const view& y, dtype sum_type,
             const std::array<std::complex<double>, 4>& by) {
   const core::backend& backend = api::backend_for(operation, y.device(), sum_type);
-  api::for_each_matrix(x, y, [&](const auto& first, const auto& second, const auto& /*where*/) {
+  mix(x, y, [&](const auto& first, const auto& second) {
     backend.rotate({first, second, sum_type, by});
   });
 }
@@ -58,21 +74,29 @@ void rotate(std::string_view operation, const view& x, const view& y, dtype sum_
 void update(std::string_view operation, const const_view& x, const view& y,
             const core::scalars& by) {
   const core::backend& backend = api::backend_for(operation, y.device(), by.type);
+  api::derivation written(y, {&x}, api::overwrite::updates);
   api::for_each_matrix(x, y, [&](const auto& from, const auto& to, const auto& /*where*/) {
     backend.update({from, to, by});
   });
+  written.commit();
 }
 
 double reduce(std::string_view operation, core::reduction kind, const const_view& x) {
   const core::const_matrix row = checked_vector(operation, "x", x);
   const dtype sums = part_type(api::sum_type(x.dtype(), x.dtype()));
-  return api::backend_for(operation, x.device(), sums).reduce({kind, row, row, sums}).real();
+  const double total =
+      api::backend_for(operation, x.device(), sums).reduce({kind, row, row, sums}).real();
+  api::check_total(operation, total, sums, {&x});
+  return total;
 }
 
 std::int64_t find(std::string_view operation, const const_view& x, bool largest) {
   const core::const_matrix row = checked_vector(operation, "x", x);
   if (x.size() == 0) return -1;
-  return api::backend_for(operation, x.device(), x.dtype()).find({row, largest});
+  const std::int64_t index =
+      api::backend_for(operation, x.device(), x.dtype()).find({row, largest});
+  api::check_lineage(x);
+  return index;
 }
 
 }  // namespace
@@ -89,8 +113,10 @@ std::complex<double> detail::dot(const const_view& x, const const_view& y, bool 
                                  ", so the result is complex; call ", operation,
                                  "<std::complex<double>>");
   }
-  return api::backend_for(operation, x.device(), sum_type)
-      .reduce({core::reduction::dot, first, second, sum_type});
+  const std::complex<double> total = api::backend_for(operation, x.device(), sum_type)
+                                         .reduce({core::reduction::dot, first, second, sum_type});
+  api::check_total(operation, total, sum_type, {&x, &y});
+  return total;
 }
 
 double nrm2(const const_view& x) { return reduce("nrm2", core::reduction::norm, x); }
@@ -132,9 +158,7 @@ void swap(const view& x, const view& y) {
   const core::backend& backend =
       moves_bits ? api::backend_for(y.device())
                  : api::backend_for("swap", y.device(), api::sum_type(x.dtype(), y.dtype()));
-  api::for_each_matrix(x, y, [&](const auto& first, const auto& second, const auto& /*where*/) {
-    backend.swap({first, second});
-  });
+  mix(x, y, [&](const auto& first, const auto& second) { backend.swap({first, second}); });
 }
 
 void rot(const view& x, const view& y, double c, std::complex<double> s) {

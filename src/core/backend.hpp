@@ -17,6 +17,7 @@
 #include <mezzo/sparse.hpp>
 
 #include "core/matrix.hpp"
+#include "core/overflow_flag.hpp"
 #include "core/queue.hpp"
 
 namespace mezzo::sparse {
@@ -48,6 +49,7 @@ struct spmm_problem {
   aggregation reduce;
   std::optional<matrix> winners;  ///< Only with max or min, and then alpha is not zero.
   matmul_report* report;
+  overflow_flag overflow;
 
   [[nodiscard]] bool selects() const {
     return reduce == aggregation::max || reduce == aggregation::min;
@@ -62,6 +64,7 @@ struct sddmm_problem {
   const_matrix y;
   matrix out;
   dtype sum_type;  ///< Complex only if x or y is.
+  overflow_flag overflow;
 };
 
 /// Steps are in bytes, and zero for an operand that broadcasts.
@@ -91,6 +94,7 @@ struct gemm_problem {
   bool real_diagonal = false;                   ///< Its imaginary parts become zero.
   int batch_rank = 0;
   std::array<batch_axis, dims::max_rank - 2> batch = {};  ///< Innermost first.
+  overflow_flag overflow = {};
 
   [[nodiscard]] std::int64_t count() const {
     std::int64_t members = 1;
@@ -213,6 +217,9 @@ class backend : public queue {
   [[nodiscard]] virtual std::int64_t find(const find_problem& problem) const = 0;
 
   virtual void convert(const convert_problem& problem) const = 0;
+
+  /// For the API, which makes it on first use and guards it.
+  mutable std::shared_ptr<flag_pool> flags;
 };
 
 /// For one that lasts as long as the process.

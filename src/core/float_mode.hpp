@@ -21,6 +21,13 @@ class default_float_mode {
   default_float_mode() { _mm_setcsr(_MM_MASK_MASK); }
   ~default_float_mode() { _mm_setcsr(callers_); }
 
+  /// Whether an instruction has overflowed since the scope began, or since the last call.
+  static bool take_overflow() {
+    const bool raised = (_mm_getcsr() & _MM_EXCEPT_OVERFLOW) != 0;
+    if (raised) _mm_setcsr(_MM_MASK_MASK);
+    return raised;
+  }
+
  private:
   unsigned callers_ = _mm_getcsr();
 #else
@@ -29,6 +36,12 @@ class default_float_mode {
     std::fesetenv(FE_DFL_ENV);
   }
   ~default_float_mode() { std::fesetenv(&callers_); }
+
+  static bool take_overflow() {
+    const bool raised = std::fetestexcept(FE_OVERFLOW) != 0;
+    if (raised) std::feclearexcept(FE_OVERFLOW);
+    return raised;
+  }
 
  private:
   std::fenv_t callers_{};

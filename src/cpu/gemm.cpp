@@ -12,6 +12,7 @@
 #include "cpu/elementwise.hpp"
 #include "cpu/gemm_block.hpp"
 #include "cpu/gemm_strategy.hpp"
+#include "cpu/overflow.hpp"
 
 namespace mezzo::cpu {
 namespace {
@@ -50,6 +51,7 @@ void run_together(std::span<const gemm_problem> problems, const kernel_set& kern
   core::parallel_for(tasks, used, [&](std::int64_t task, int thread) {
     const auto plan = std::ranges::upper_bound(plans, task, {}, &planned::end);
     run_task(plan->how, kernels, plan->end - 1 - task, scratch.data() + (thread * room));
+    report_overflow(plan->how.problem.overflow);
   });
 }
 
@@ -81,13 +83,15 @@ void run_in_pieces(const gemm_problem& problem, std::int64_t count, const kernel
                       .c = matrix::dense(&partials[i * bytes], type, c.rows, c.columns),
                       .by = {type, 1, 0},
                       .report = i == 0 ? problem.report : nullptr,
-                      .part = problem.part});
+                      .part = problem.part,
+                      .overflow = problem.overflow});
   }
   run_together(pieces, kernels);
   core::parallel_for(1, 1, [&](auto...) {
     const matrix& total = pieces.front().c;
     for (std::int64_t i = 1; i < count; ++i) update(kernels, {pieces[i].c, total, {type, 1, 1}});
     finish(kernels, problem, total, c, 0, 0);
+    report_overflow(problem.overflow);
   });
 }
 

@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "cpu/copy.hpp"
 #include "cpu/dispatch.hpp"
+#include "cpu/overflow.hpp"
 #include "cpu/spmm_strategy.hpp"
 #include "sparse/plan.hpp"
 
@@ -45,6 +46,7 @@ class sampling {
     const int lookahead = sampling_lookahead(a_, y);
     core::parallel_for(a_.blocks.size(), threads_, [&](std::int64_t i, int thread) {
       sample(a_.blocks[i], y, lookahead, &per_thread_[thread * thread_room_]);
+      report_overflow(problem_.overflow);
     });
   }
 

@@ -11,6 +11,7 @@
 #include "cpu/copy.hpp"
 #include "cpu/dispatch.hpp"
 #include "cpu/elementwise.hpp"
+#include "cpu/overflow.hpp"
 #include "cpu/spmm_strategy.hpp"
 #include "sparse/plan.hpp"
 #include "sparse/values.hpp"
@@ -48,9 +49,14 @@ class product {
     for_each_range(problem_.c.columns, how_.panel_width, [&](auto first, auto width) {
       const_matrix b = problem_.b.column_range(first, width);
       if (how_.pack) b = pack(b);
-      for_each_block([&](const auto& block, int thread) { multiply(block, b, first, thread); });
-      core::parallel_for(a_.long_rows.size(), join_threads(width),
-                         [&](auto i, int) { join(a_.long_rows[i], first, width); });
+      for_each_block([&](const auto& block, int thread) {
+        multiply(block, b, first, thread);
+        report_overflow(problem_.overflow);
+      });
+      core::parallel_for(a_.long_rows.size(), join_threads(width), [&](auto i, int) {
+        join(a_.long_rows[i], first, width);
+        report_overflow(problem_.overflow);
+      });
     });
   }
 

@@ -95,7 +95,8 @@ void update(const session& on, batch_update work) {
       .first_diagonal = work.part && !lower ? work.diagonal : -far,
       .last_diagonal = work.part && lower ? work.diagonal : far,
       .real_diagonal = work.real_diagonal ? work.diagonal : far,
-      .complex = complex};
+      .complex = complex,
+      .overflow = work.overflow};
   check_launch(kernels::update(grid_of_packs(on, arguments.size, x.runs_down()), arguments,
                                has_doubles(work.by.type) || work.by.type == dtype::i32));
 }

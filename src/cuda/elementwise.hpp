@@ -20,6 +20,7 @@ struct batch_update {
   std::optional<triangle> part = std::nullopt;
   std::int64_t diagonal = 0;  ///< Column minus row, on the diagonal of the whole matrix.
   bool real_diagonal = false;
+  core::overflow_flag overflow = {};
 };
 
 void update(const session& on, batch_update work);

@@ -7,7 +7,7 @@
 namespace mezzo::cuda {
 
 void sddmm(const session& on, const core::sddmm_problem& problem) {
-  const auto& [a, plan, given_x, given_y, out, sum_type] = problem;
+  const auto& [a, plan, given_x, given_y, out, sum_type, overflow] = problem;
   if (a.entries == 0) return;
   const std::int64_t width = given_x.columns;
   if (width == 0) return scale(on, {.y = {out}, .by = {result_type(sum_type, out.type), 1, 0}});
@@ -34,7 +34,8 @@ void sddmm(const session& on, const core::sddmm_problem& problem) {
                                 .complex = is_complex(type),
                                 .group_bits = group_bits,
                                 .complex_out = is_complex(out.type),
-                                .out = operand_of({out}, is_complex(out.type))}));
+                                .out = operand_of({out}, is_complex(out.type)),
+                                .overflow = overflow}));
 }
 
 }  // namespace mezzo::cuda

@@ -102,6 +102,8 @@ class product {
     out.reduce = {problem_.selects(), problem_.reduce == aggregation::mean,
                   problem_.reduce == aggregation::min ? -1.0F : 1.0F};
     out.partial_step = static_cast<int>(partials_.step(columns));
+    out.complex = is_complex(c.type);
+    out.overflow = problem_.overflow;
     if (const auto& winners = problem_.winners) {
       out.winners = winners->at(0, first);
       out.winners_row_step = winners->row_step;
@@ -122,6 +124,7 @@ class product {
                                   .row_exponents = values_.row_exponents.data(),
                                   .column_exponents = values_.column_exponents.data(),
                                   .value_part = part_type(values_.type),
+                                  .value_bytes = static_cast<int>(size_of(part_type(values_.type))),
                                   .complex_values = is_complex(values_.type),
                                   .conjugate_values = problem_.conjugate_a,
                                   .in_order = problem_.reproducible && !problem_.selects(),

@@ -166,8 +166,14 @@ void staged_product::run_tile(const blas_session& with, const core::gemm_operand
   }
   std::optional<triangle> side = problem_.part;
   if (side && transposed_) side = side == triangle::lower ? triangle::upper : triangle::lower;
-  update(with.on,
-         {wide, {c, axis_.c_step}, problem_.by, members, side, diagonal, problem_.real_diagonal});
+  update(with.on, {wide,
+                   {c, axis_.c_step},
+                   problem_.by,
+                   members,
+                   side,
+                   diagonal,
+                   problem_.real_diagonal,
+                   problem_.overflow});
 }
 
 void staged_product::run(const blas_session& with, core::gemm_operands first,

@@ -107,7 +107,8 @@ class sparse_inspector {
   }
 
   [[nodiscard]] sparse_matrix stored(dtype type, scaling mode) const {
-    return exact_.with_values(matrix_.values, {.dtype = type, .scaling = mode});
+    return exact_.with_values(matrix_.values,
+                              {.dtype = type, .scaling = mode, .allow_underflow = true});
   }
 
   [[nodiscard]] format_fit fit(const analysis::narrow_format& format) const {

@@ -8,6 +8,7 @@
 #include <mezzo/interop/mpi.hpp>
 #include <mezzo/row_block.hpp>
 #include <mezzo/sparse.hpp>
+#include <mezzo/transfer.hpp>
 
 #include "core/fail.hpp"
 #include "mpi/access.hpp"
@@ -38,27 +39,57 @@ class call {
     [[maybe_unused]] const mpi::team running(operation, held_.ranks.handle());
   }
 
-  void into(const view& c) const {
-    held_.ranks.together([&] {
+  void into(const view& c) {
+    together([&] {
       if (const dims shape = checked_shape(); c.shape() != shape) {
         core::fail(operation, ": this rank's part of the product is ", shape, " but the output is ",
                    c.shape());
       }
-      std::ignore = rehearse(view(nullptr, c.dtype(), {0, 0}, {0, 1}, c.device()));
+      type_ = rehearse(view(nullptr, c.dtype(), {0, 0}, {0, 1}, c.device()));
       run(c);
     });
   }
 
-  [[nodiscard]] array anew() const {
-    return held_.ranks.together([&] {
+  [[nodiscard]] array anew() {
+    options_.refuse_overflow =
+        options_.refuse_overflow || (!options_.dtype && options_.beta == 0.0);
+    std::optional<array> c;
+    together([&] {
       const dims shape = checked_shape();
-      array c(rehearse(std::nullopt), shape, a_.device());
-      run(c);
-      return c;
+      type_ = rehearse(std::nullopt);
+      run(c.emplace(*type_, shape, a_.device()));
     });
+    return std::move(c).value();  // NOLINT(bugprone-unchecked-optional-access)
   }
 
  private:
+  /// An overflow on any rank becomes the same error on all, which names the whole product.
+  template <class Step>
+  void together(const Step& step) {
+    try {
+      held_.ranks.together([&] {
+        try {
+          step();
+        } catch (const overflow_error&) {
+          held_.room.on_device = array(dtype::u8, {0});  // It would pass the overflow on.
+          if (options_.refuse_overflow && type_) throw whole_overflow(*type_);
+          throw;
+        }
+      });
+    } catch (const error& shared) {
+      if (!type_) throw;
+      const overflow_error whole = whole_overflow(*type_);
+      if (std::string_view(shared.what()).ends_with(whole.what())) throw overflow_error(whole);
+      throw;
+    }
+  }
+
+  [[nodiscard]] overflow_error whole_overflow(dtype type) const {
+    dims shape = dense_first_ ? dense_.shape().reversed() : dense_.shape();
+    shape[0] = a_.rows();
+    return {operation, dense_first_ ? shape.reversed() : shape, type};
+  }
+
   [[nodiscard]] std::string_view dense_name() const { return dense_first_ ? "a" : "b"; }
 
   [[nodiscard]] dims checked_shape() const {
@@ -117,13 +148,18 @@ class call {
     }
     mpi::multiply(held_.ranks, {flipped ? *held_.flipped : held_.direct, conjugate, b, c, options_},
                   said, held_.room);
+    // A device's flag must be read now, since one rank alone may not throw later.
+    if (options_.refuse_overflow && !c.device().is_host() && c.size() > 0) {
+      std::ignore = to(sliced(sliced(c, 0, {0, 1}), 1, {0, 1}), device{});
+    }
   }
 
   distributed_sparse_matrix a_;
   distributed_access::storage& held_;
   const const_view& dense_;
   bool dense_first_;
-  const matmul_options& options_;
+  matmul_options options_;
+  std::optional<dtype> type_;  ///< Of the result, once the arguments are known to be good.
 };
 
 }  // namespace

@@ -63,8 +63,14 @@ auto reduce(std::string_view operation, MPI_Comm handle, const const_view& x, co
   return add(parts);
 }
 
-double rounded(double sum, dtype x, dtype y) {
-  return part_type(result_type(x, y)) == dtype::f64 ? sum : convert<float>(sum);
+/// Every rank has the same sum, so all throw or none does.
+double rounded(std::string_view operation, double sum, dtype x, dtype y) {
+  if (part_type(result_type(x, y)) == dtype::f64) return sum;
+  const auto narrow = convert<float>(sum);
+  if (std::isfinite(sum) && !std::isfinite(narrow)) {
+    core::fail(operation, ": the sum over the ranks overflows f32; convert x to f64 first");
+  }
+  return narrow;
 }
 
 /// Not std::hypot, whose last bit differs between C libraries, and which lets infinity hide NaN.
@@ -85,20 +91,19 @@ double norm_of(std::span<const part> norms) {
 
 std::complex<double> detail::dot(MPI_Comm ranks, const const_view& x, const const_view& y,
                                  bool conjugate, bool real_result) {
+  const std::string_view operation = conjugate ? "dotc" : "dot";
   const auto add = [&](std::span<const part> parts) {
     std::complex<double> sum;
     for (const part& each : parts) sum += std::complex(each.real, each.imag);
-    return std::complex(rounded(sum.real(), x.dtype(), y.dtype()),
-                        rounded(sum.imag(), x.dtype(), y.dtype()));
+    return std::complex(rounded(operation, sum.real(), x.dtype(), y.dtype()),
+                        rounded(operation, sum.imag(), x.dtype(), y.dtype()));
   };
-  return reduce(
-      conjugate ? "dotc" : "dot", ranks, x, y, [&] { return dot(x, y, conjugate, real_result); },
-      add);
+  return reduce(operation, ranks, x, y, [&] { return dot(x, y, conjugate, real_result); }, add);
 }
 
 double nrm2(MPI_Comm ranks, const const_view& x) {
   const auto add = [&](std::span<const part> parts) {
-    return rounded(norm_of(parts), x.dtype(), x.dtype());
+    return rounded("nrm2", norm_of(parts), x.dtype(), x.dtype());
   };
   return reduce("nrm2", ranks, x, x, [&] { return nrm2(x); }, add);
 }

@@ -65,7 +65,7 @@ class planned_product {
     if (kernel_ == nullptr) return;
     for (std::int64_t index = 0; index < problem_.count(); index += with_.members) {
       const auto [a, b, c] = problem_.member(index);
-      on.run(*kernel_, items_, {start_of(a), start_of(b), c.data}, with_);
+      on.run(*kernel_, items_, {start_of(a), start_of(b), c.data, problem_.overflow.word}, with_);
     }
   }
 
@@ -96,7 +96,8 @@ class planned_product {
              .complex_a = complex_a,
              .complex_c = complex_c,
              .triangle = !problem_.part ? 0 : (problem_.part == triangle::lower ? -1 : 1),
-             .real_diagonal = problem_.real_diagonal && complex_c};
+             .real_diagonal = problem_.real_diagonal && complex_c,
+             .overflow = flag_of(problem_.overflow)};
   }
 
   void choose_streams(const session& on) {
@@ -104,6 +105,7 @@ class planned_product {
     const std::int64_t strip = device.is_cpu ? 32 : 1;
     const bool dots = with_.b_turned != 0;
     with_.a = operand_of(problem_.a, false, with_.a.member_step);
+    with_.a_turned = 0;
     name_ = dots ? "dots" : "strips";
     kernel_ = &on.find({"streams.cl", is_wide(), {{"STRIP", strip}}}, name_);
     const std::int64_t width = device.lanes(is_wide()) * (dots ? 1 : strip);

@@ -60,6 +60,10 @@ inline kernels::destination destination_of(const core::matrix& y, const core::sc
           factor_of(by.beta, by.type), by.beta != 0.0};
 }
 
+inline kernels::overflow_flag flag_of(const core::overflow_flag& flag) {
+  return {flag.serial, std::bit_cast<std::uint32_t>(flag.safe_squares)};
+}
+
 /// Whether its numbers lie side by side, as they are, and its factors are real.
 inline bool is_plain(const kernels::destination& to) {
   return to.y.dense != 0 && to.y.conjugate == 0 && to.alpha.im == 0 && to.beta.im == 0;

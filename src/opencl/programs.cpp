@@ -20,9 +20,9 @@ std::string text_of(const recipe& from, const hardware& device) {
     define(core::concat("TYPE_", static_cast<dtype>(code)), code);
   }
   for (const auto& [name, value] : from.macros) define(name, value);
-  for (const std::string_view file :
-       std::initializer_list<std::string_view>{"prelude.cl", "arguments.h", "narrow.h", "walk.cl",
-                                               "vectors.cl", "codec.cl", "rows.cl", from.file}) {
+  for (const std::string_view file : std::initializer_list<std::string_view>{
+           "prelude.cl", "arguments.h", "narrow.h", "walk.cl", "vectors.cl", "codec.cl",
+           "overflow.cl", "rows.cl", from.file}) {
     text += core::concat("#line 1 \"", file, "\"\n", source(file));
   }
   return text;

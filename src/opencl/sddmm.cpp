@@ -7,7 +7,7 @@
 namespace mezzo::opencl {
 
 void sddmm(const session& on, const core::sddmm_problem& problem) {
-  const auto& [a, plan, given_x, given_y, out, sum_type] = problem;
+  const auto& [a, plan, given_x, given_y, out, sum_type, overflow] = problem;
   if (a.entries == 0) return;
   const dtype type = sparse::type_to_sample(problem);
   const std::int64_t lanes = on.device().lanes(has_doubles(sum_type));
@@ -20,7 +20,8 @@ void sddmm(const session& on, const core::sddmm_problem& problem) {
   const std::int64_t share = on.device().share_of(plan->runs.size, 16);
   on.run(on.find({"sample.cl", has_doubles(sum_type)}, "sample"),
          core::divide_up(plan->runs.size, share),
-         {plan->runs.data(), plan->column_indices.data(), start_of(x), start_of(y), out.data},
+         {plan->runs.data(), plan->column_indices.data(), start_of(x), start_of(y), out.data,
+          overflow.word},
          kernels::sample_arguments{.runs = plan->runs.size,
                                    .share = share,
                                    .x_step = x.row_step,
@@ -29,7 +30,8 @@ void sddmm(const session& on, const core::sddmm_problem& problem) {
                                    .part = static_cast<std::int64_t>(part_type(type)),
                                    .in_pairs = is_complex(type),
                                    .out = operand_of(out.transposed()),
-                                   .out_parts = parts_in(out.type)});
+                                   .out_parts = parts_in(out.type),
+                                   .overflow = flag_of(overflow)});
 }
 
 }  // namespace mezzo::opencl

@@ -119,6 +119,7 @@ class product {
     const auto& winners = problem_.winners;
     return {.to = destination_of(problem_.c.column_range(first, columns), problem_.by),
             .numbers = columns * parts_in(b_type_),
+            .in_pairs = is_complex(b_type_),
             .selects = problem_.selects(),
             .negates = problem_.reduce == aggregation::min,
             .averages = problem_.reduce == aggregation::mean,
@@ -126,7 +127,8 @@ class product {
             .partial_step = partials_.step(columns),
             .has_winners = winners.has_value(),
             .winners_row_step = winners ? winners->row_step : 0,
-            .winners_column_step = winners ? winners->column_step : 0};
+            .winners_column_step = winners ? winners->column_step : 0,
+            .overflow = flag_of(problem_.overflow)};
   }
 
   void gather(const kernel& gatherer, const std::byte* values, const core::const_matrix& b,
@@ -137,7 +139,7 @@ class product {
     on_.run(gatherer, core::divide_up(plan_.runs.size, share) * tiles,
             {plan_.runs.data(), plan_.column_indices.data(), values, values_.factors.data(),
              values_.row_exponents.data(), values_.column_exponents.data(), start_of(b), out.c,
-             out.winners, out.partials, out.partial_winners},
+             out.winners, out.partials, out.partial_winners, problem_.overflow.word},
             kernels::gather_arguments{.runs = plan_.runs.size,
                                       .share = share,
                                       .tiles = tiles,
@@ -159,7 +161,8 @@ class product {
     for (const sparse::resident<sparse::join>& pass : plan_.passes) {
       const walk over(on_.device(), pass.size, out.layout.numbers, lanes_);
       on_.run(joiner, over.items,
-              {pass.data(), out.c, out.winners, out.partials, out.partial_winners},
+              {pass.data(), out.c, out.winners, out.partials, out.partial_winners,
+               problem_.overflow.word},
               kernels::join_arguments{over.size, apart, out.layout});
       apart *= sparse::join::fan_in;
     }

@@ -172,7 +172,7 @@ class attempt {
     std::string advice = request_.supplied ? "give larger scales" : "let scaling be auto";
     if (std::isinf(first.value)) {
       advice = "store it in a type that has infinity";
-    } else if (request_.may_scale && !request_.supplied) {
+    } else if (request_.rules.may_scale && !request_.supplied) {
       advice = core::concat("store it as ", like(dtype::f64));
     } else if (!request_.supplied && std::abs(first.value) <= std::numeric_limits<bf16>::max()) {
       advice += core::concat(", or store it as ", like(dtype::bf16), " or ", like(dtype::f32));
@@ -204,14 +204,13 @@ class attempt {
   std::int64_t underflows_ = 0;
 };
 
-}  // namespace
-
-stored_values store(const plan& planned, const store_request& request, const core::backend& host) {
-  const core::default_float_mode mode;
+stored_values store_as_well_as_possible(const plan& planned, const store_request& request,
+                                        const core::backend& host) {
+  const bool may_scale = request.rules.may_scale;
   if (!request.supplied) {
     attempt plain(planned, request, host);
     plain.store_plain();
-    if (!request.may_scale || plain.is_good()) return std::move(plain).finish(request.may_scale);
+    if (!may_scale || plain.is_good()) return std::move(plain).finish(may_scale);
   }
   const csr matrix = to_csr(planned);
   attempt scaled(planned, request, host);
@@ -220,6 +219,33 @@ stored_values store(const plan& planned, const store_request& request, const cor
                                   : choose_scales(matrix, numbers(request.given),
                                                   format_range(request.type), request.blocks));
   return std::move(scaled).finish(false);
+}
+
+/// The narrowest type with more range in which the matrix is not degraded.
+dtype type_that_works(const plan& planned, store_request request, const core::backend& host) {
+  const dtype failed = request.type;
+  const auto like = [&](dtype real) { return is_complex(failed) ? complex_type(real) : real; };
+  for (const dtype real : {dtype::f16, dtype::bf16, dtype::f32}) {
+    request.type = like(real);
+    if (size_of(request.type) < size_of(failed) || request.type == failed) continue;
+    if (store_as_well_as_possible(planned, request, host).degraded == 0) return request.type;
+  }
+  return like(dtype::f64);
+}
+
+}  // namespace
+
+stored_values store(const plan& planned, const store_request& request, const core::backend& host) {
+  const core::default_float_mode mode;
+  stored_values stored = store_as_well_as_possible(planned, request, host);
+  const bool chose_scales = request.rules.may_scale && !request.supplied;
+  if (stored.degraded > 0 && chose_scales && !request.rules.allows_underflow) {
+    core::fail(request.operation, ": even with scales, ", stored.degraded,
+               " rows and columns would lose accuracy to values that are too small for ",
+               request.type, "; store it as ", type_that_works(planned, request, host),
+               ", or accept the loss with allow_underflow");
+  }
+  return stored;
 }
 
 }  // namespace mezzo::sparse

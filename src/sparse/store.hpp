@@ -13,11 +13,17 @@
 
 namespace mezzo::sparse {
 
+/// What a matrix may do to make its values fit. It keeps these for new values.
+struct store_rules {
+  bool may_scale = true;
+  bool allows_underflow = false;
+};
+
 struct store_request {
   std::string_view operation;  ///< For errors.
   core::const_matrix given;    ///< One column, in CSR order.
   dtype type;
-  bool may_scale;
+  store_rules rules;
   std::optional<scales> supplied;
   const core::lazy<witnesses>* kept = nullptr;  ///< For count_damaged.
   const row_block* blocks = nullptr;
@@ -29,7 +35,8 @@ struct stored_values {
   std::int64_t degraded;
 };
 
-/// `host` does the converting. Throws for a value that does not fit.
+/// `host` does the converting. Throws for a value that does not fit, and for a matrix that the
+/// scales chosen here leave degraded, unless the rules allow that.
 stored_values store(const plan& planned, const store_request& request, const core::backend& host);
 
 }  // namespace mezzo::sparse

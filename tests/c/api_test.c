@@ -153,6 +153,33 @@ static void test_dense_products(void) {
   mezzo_array_free(made);
 }
 
+static void test_values_that_do_not_fit(void) {
+  const float large = 1e30F;
+  float product = 0;
+  const mezzo_view x = mezzo_matrix(&large, MEZZO_F32, 1, 1);
+  const mezzo_view y = mezzo_matrix(&product, MEZZO_F32, 1, 1);
+  mezzo_matmul_options options = MEZZO_MATMUL_OPTIONS;
+  CHECK(mezzo_matmul(&x, &x, &y, &options) == MEZZO_OK && product > 3.5e38);
+  options.refuse_overflow = 1;
+  FAILS(mezzo_matmul(&x, &x, &y, &options), MEZZO_VALUE_ERROR, "result overflows f32");
+
+  const double values[] = {1e-11, 1e11, 1e-9, 1e-12, 1e-12, 1e6, 10};
+  const int32_t offsets[] = {0, 2, 5, 7};
+  const int32_t columns[] = {0, 1, 0, 1, 2, 1, 2};
+  const mezzo_entries csr = {{3, 3},
+                             true,
+                             mezzo_vector(values, MEZZO_F64, 7),
+                             mezzo_vector(offsets, MEZZO_I32, 4),
+                             mezzo_vector(columns, MEZZO_I32, 7)};
+  mezzo_sparse_options storage = MEZZO_SPARSE_OPTIONS;
+  storage.dtype = MEZZO_F16;
+  mezzo_sparse* a = NULL;
+  FAILS(mezzo_sparse_new(&csr, &storage, &a), MEZZO_VALUE_ERROR, "store it as bf16");
+  storage.allow_underflow = 1;
+  OK(mezzo_sparse_new(&csr, &storage, &a));
+  mezzo_sparse_free(a);
+}
+
 static void test_level_1(void) {
   float first[] = {3, -4};
   float second[] = {1, 2};
@@ -407,6 +434,7 @@ int main(void) {
   test_errors();
   test_options_that_grow();
   test_dense_products();
+  test_values_that_do_not_fit();
   test_level_1();
   test_sparse();
   test_opencl();

@@ -290,3 +290,13 @@ def test_running_out_of_memory_leaves_mezzo_usable():
         mezzo.matmul(column, column.T)
     assert mezzo.matmul(column.T, column, "f32").numpy() == 1 << 21
     mezzo.synchronize()
+
+
+@each_of(Own, Torch, CuPy)
+def test_a_wait_reports_an_overflow_but_the_call_does_not(library):
+    a = mezzo.sparse(scipy.sparse.csr_array(np.ones((2, 2))), "f16", device=GPU)
+    y = a.T @ (a @ library.put(np.full((2, 3), 40000, np.float16)))
+    with pytest.raises(ValueError, match="matmul: the 2x3 result overflows f16"):
+        mezzo.synchronize()
+    with pytest.raises(ValueError, match="ask for f32"):
+        mezzo.nrm2(y[0]) if hasattr(y, "is_cuda") else mezzo.to(y, "cpu")

@@ -50,6 +50,23 @@ class Errors : public testing::Test {
   view y{c.data(), {10, 2}};
 };
 
+TEST_F(Errors, OfOverflowOnOneRankAreTheSameOnAll) {
+  std::vector<f16> large(10, 1);
+  if (is_last()) large[4] = large[5] = 40000;
+  for (const device where : devices()) {
+    const distributed_sparse_matrix there(MPI_COMM_WORLD, own_block(),
+                                          {.dtype = dtype::f16, .device = where});
+    const array operand = to(large, where);
+    EXPECT_THROW(std::ignore = matmul(there, operand), overflow_error);
+    EXPECT_EQ(refusal([&] { std::ignore = matmul(operand, there); }),
+              "value matmul: the " + size + " result overflows f16, its default type; ask for f32");
+    EXPECT_NO_THROW(std::ignore = to(matmul(there, operand, {.dtype = dtype::f16}), {}));
+    EXPECT_NO_THROW(std::ignore = matmul(there, to(std::vector<f16>(10, 1), where)));
+  }
+  const std::vector<float> parts{1.5e19F, ranks() == 1 ? 1.5e19F : 0};
+  EXPECT_THROW(std::ignore = dot(MPI_COMM_WORLD, parts, parts), error);
+}
+
 TEST_F(Errors, InABlockReachEveryRank) {
   const auto with = [](std::int64_t row, std::int64_t column, double value) {
     triples block = own_block();

@@ -63,7 +63,7 @@ def test_new_values_leave_the_matrix_alone():
     a, x = mezzo.sparse(MATRIX, "bf16"), integers(40, 3)
     for step in (1, 2):
         values = MATRIX.data + step
-        b = a.with_values(torch.tensor(values, requires_grad=True))
+        b = a.with_values(torch.tensor(values))
         assert b.dtype == "bf16"
         np.testing.assert_array_equal(b.T @ x, with_data(values).T @ x)
     np.testing.assert_array_equal(a.T @ x, MATRIX.T @ x)

@@ -11,13 +11,16 @@ struct ProductOptions
     reproducible::Bool
     winners::Ptr{View}
     report::Ptr{Cvoid}
+    refuse_overflow::Int32
+    reserved::Int32
 end
 
 ProductOptions(
     alpha::Number, beta::Number; reduce::Symbol = :sum, reproducible::Bool = false,
+    refuse_overflow::Bool = false,
 ) = ProductOptions(
     sizeof(ProductOptions), alpha, beta, 0, constant("reduce", reduce, (:sum, :mean, :max, :min)),
-    reproducible, C_NULL, C_NULL,
+    reproducible, C_NULL, C_NULL, refuse_overflow, 0,
 )
 
 as_matrix(x::Layout{T,1}) where {T} = rearranged(x, (x.size[1], 1), (x.strides[1], 0))
@@ -32,17 +35,19 @@ function operand(flag::AbstractChar, x::AbstractArray)::Layout
     conjugated(transposed(matrix))
 end
 
-multiply(a::Layout, b::Layout, c::Layout, alpha::Number, beta::Number)::Nothing = @call matmul(
-    View(a)::Ref{View}, View(b)::Ref{View}, View(c)::Ref{View},
-    ProductOptions(alpha, beta)::Ref{ProductOptions},
-)
-
-"`C = alpha * op(A) * op(B) + beta * C`, where each flag is `'N'`, `'T'` or `'C'`."
+"""
+`C = alpha * op(A) * op(B) + beta * C`, where each flag is `'N'`, `'T'` or `'C'`. With
+`refuse_overflow`, `C` is checked as the result of `gemm` is.
+"""
 function gemm!(
     tA::AbstractChar, tB::AbstractChar, alpha::Number, A::AbstractVecOrMat, B::AbstractVecOrMat,
-    beta::Number, C::AbstractVecOrMat,
+    beta::Number, C::AbstractVecOrMat; refuse_overflow::Bool = false,
 )
-    GC.@preserve A B C multiply(operand(tA, A), operand(tB, B), operand('N', C), alpha, beta)
+    GC.@preserve A B C @call matmul(
+        View(operand(tA, A))::Ref{View}, View(operand(tB, B))::Ref{View},
+        View(operand('N', C))::Ref{View},
+        ProductOptions(alpha, beta; refuse_overflow)::Ref{ProductOptions},
+    )
     C
 end
 
@@ -52,12 +57,13 @@ new_product(a::Layout, b::Layout, size::Int...) =
 
 """
 The same into a new array, of the narrowest type of 16 bits or more that holds both operands' types.
+A result that overflows that type is an error.
 """
 function gemm(
     tA::AbstractChar, tB::AbstractChar, alpha::Number, A::AbstractVecOrMat, B::AbstractVecOrMat,
 )
     a, b = operand(tA, A), operand(tB, B)
-    gemm!(tA, tB, alpha, A, B, 0, new_product(a, b, a.size[1], b.size[2]))
+    gemm!(tA, tB, alpha, A, B, 0, new_product(a, b, a.size[1], b.size[2]); refuse_overflow = true)
 end
 gemm(tA::AbstractChar, tB::AbstractChar, A::AbstractVecOrMat, B::AbstractVecOrMat) =
     gemm(tA, tB, 1, A, B)
@@ -72,7 +78,7 @@ gemv!(
 "The same into a new vector."
 function gemv(tA::AbstractChar, alpha::Number, A::AbstractVecOrMat, x::AbstractVector)
     a = operand(tA, A)
-    gemv!(tA, alpha, A, x, 0, new_product(a, layout(x), a.size[1]))
+    gemm!(tA, 'N', alpha, A, x, 0, new_product(a, layout(x), a.size[1]); refuse_overflow = true)
 end
 gemv(tA::AbstractChar, A::AbstractVecOrMat, x::AbstractVector) = gemv(tA, 1, A, x)
 

@@ -31,13 +31,13 @@ end
 
 """
 One of the library's objects, which is freed when this is collected or finalized. `measure` takes
-the handle and gives its bytes; the default is for a sparse matrix.
+the handle and gives the bytes that it has added.
 """
 mutable struct Handle
     pointer::Ptr{Cvoid}
     bytes::Int
 
-    function Handle(make::F, free::Ptr{Cvoid}, measure::M = h -> info_of(h).nbytes) where {F,M}
+    function Handle(make::F, free::Ptr{Cvoid}, measure::M) where {F,M}
         handle = finalizer(new(allocate(make), 0)) do dead
             @ccall $free(dead.pointer::Ptr{Cvoid})::Cvoid
             dead.pointer = C_NULL

@@ -17,6 +17,8 @@ struct SparseOptions
     device::Ptr{Device}
     row_scales::Ptr{View}
     column_scales::Ptr{View}
+    allow_underflow::Int32
+    reserved::Int32
 end
 
 "As `mezzo_sparse_info`."
@@ -37,10 +39,11 @@ mutable struct SparseInfo
 end
 
 """
-    SparseMatrix{T}(A::SparseMatrixCSC; device = "cpu", scaling = :auto)
+    SparseMatrix{T}(A::SparseMatrixCSC; device = "cpu", scaling = :auto, allow_underflow = false)
 
 A copy of `A` that is stored in `T` and planned for products. With `scaling = :auto`, rows and
-columns get power-of-two scales if the values would not otherwise fit; `:none` forbids that. It
+columns get power-of-two scales if the values would not otherwise fit; `:none` forbids that. A
+matrix that underflow would harm all the same is refused, unless `allow_underflow` is set. The copy
 cannot be changed or indexed. `sparse` gives its values back.
 """
 struct SparseMatrix{T}
@@ -54,14 +57,16 @@ function info_of(handle::Handle)::SparseInfo
     info
 end
 
-function new_sparse(make::F)::SparseMatrix where {F}
-    handle = Handle(make, @address sparse_free)
+"A `shared` matrix uses the storage of another, which has been counted already."
+function new_sparse(make::F; shared::Bool = false)::SparseMatrix where {F}
+    handle = Handle(make, @address(sparse_free), made -> shared ? 0 : info_of(made).nbytes)
     info = info_of(handle)
     SparseMatrix{type_with(info.dtype)}(handle, info)
 end
 
 function from_csc(
     A::SparseMatrixCSC, code::Int32; device::AbstractString = "cpu", scaling::Symbol = :auto,
+    allow_underflow::Bool = false,
 )
     rows, columns, values = SparseArrays.findnz(A)
     rows .-= 1
@@ -71,10 +76,11 @@ function from_csc(
     made = GC.@preserve rows columns values target new_sparse() do place
         entries = Entries(size(A), false, View(values), View(rows), View(columns))
         on = Base.unsafe_convert(Ptr{Device}, target)
-        options = SparseOptions(sizeof(SparseOptions), code, rule, on, C_NULL, C_NULL)
+        options =
+            SparseOptions(sizeof(SparseOptions), code, rule, on, C_NULL, C_NULL, allow_underflow, 0)
         @call sparse_new(entries::Ref{Entries}, options::Ref{SparseOptions}, place::Ref{Ptr{Cvoid}})
     end
-    lost = made.info.degraded
+    lost = allow_underflow ? 0 : made.info.degraded
     lost == 0 || @warn "$lost rows and columns lose accuracy to values too small for $(eltype(made))"
     made
 end
@@ -109,9 +115,13 @@ Base.show(io::IO, A::SparseMatrix) = print(
 
 # These cost nothing. The plan of the transpose is built by its first product, and kept.
 Base.transpose(A::M) where {M<:SparseMatrix} =
-    new_sparse(place -> @call sparse_transposed(A.handle::Ptr{Cvoid}, place::Ref{Ptr{Cvoid}}))::M
+    new_sparse(shared = true) do place
+        @call sparse_transposed(A.handle::Ptr{Cvoid}, place::Ref{Ptr{Cvoid}})
+    end::M
 Base.conj(A::M) where {M<:SparseMatrix} =
-    new_sparse(place -> @call sparse_conjugated(A.handle::Ptr{Cvoid}, place::Ref{Ptr{Cvoid}}))::M
+    new_sparse(shared = true) do place
+        @call sparse_conjugated(A.handle::Ptr{Cvoid}, place::Ref{Ptr{Cvoid}})
+    end::M
 Base.adjoint(A::SparseMatrix) = eltype(A) <: Real ? transpose(A) : conj(transpose(A))
 
 to(A::M, target::Device) where {M<:SparseMatrix} =
@@ -173,9 +183,10 @@ function new_product(A::SparseMatrix{T}, x::AbstractArray, size::Int...) where {
     new_array(result_type(own, eltype(x)), A.info.device, size)
 end
 
-Base.:*(A::SparseMatrix, B::AbstractVecOrMat) =
-    LinearAlgebra.mul!(new_product(A, B, size(A, 1), Base.tail(size(B))...), A, B)
+Base.:*(A::SparseMatrix, B::AbstractVecOrMat) = LinearAlgebra.mul!(
+    new_product(A, B, size(A, 1), Base.tail(size(B))...), A, B; refuse_overflow = true,
+)
 Base.:*(A::AbstractMatrix, B::SparseMatrix) =
-    LinearAlgebra.mul!(new_product(B, A, size(A, 1), size(B, 2)), A, B)
+    LinearAlgebra.mul!(new_product(B, A, size(A, 1), size(B, 2)), A, B; refuse_overflow = true)
 Base.:*(x::Adjoint{<:Any,<:AbstractVector}, B::SparseMatrix) = (B' * parent(x))'
 Base.:*(x::Transpose{<:Any,<:AbstractVector}, B::SparseMatrix) = transpose(transpose(B) * parent(x))

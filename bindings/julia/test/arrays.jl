@@ -45,6 +45,8 @@ end
     tall = spzeros(Float32, 4_000_000, 1)
     @test 20 * Mezzo.nbytes(SparseMatrix(tall)) > 2 * Mezzo.LEAST_SLACK
     @test most_unfreed(() -> SparseMatrix(tall).handle, 20) <= 12
+    A = SparseMatrix(tall)
+    @test A'.handle.bytes == conj(A).handle.bytes == 0
 end
 
 @test_throws "there is no device 'gpu'" Mezzo.to([1.0], "gpu")

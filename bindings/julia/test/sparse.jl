@@ -14,6 +14,19 @@
     @test wide(Mezzo.to(A, "cpu") * B) == given * wide(B)
 end
 
+@testset "overflow on $device" for device in DEVICES
+    A = SparseMatrix{Float16}(sparse([1.0 1.0]); device)
+    x = Mezzo.to(Float16[4e4, 4e4], device)
+    @test_throws "overflows f16" Array(A * x)
+    @test_throws "overflows f16" Array(Mezzo.gemm('T', 'N', x, x))
+    @test_throws "overflows f16" Array(Mezzo.gemv('T', x, x))
+    @test Array(mul!(Mezzo.to(zeros(Float16, 1), device), A, x)) == [Inf]
+end
+
+hopeless = sparse([1e-11 1e11 0; 1e-9 1e-12 1e-12; 0 1e6 10])
+@test_throws "store it as bf16" SparseMatrix{Float16}(hopeless)
+@test Mezzo.degraded(SparseMatrix{Float16}(hopeless; allow_underflow = true)) > 0
+
 vast = sparse([1e9 0; 0 3e-12])
 @test (SparseMatrix{Float16}(vast) * ones(Float16, 2))::Vector{Float32} ≈ [1e9, 3e-12] rtol = 1e-3
 @test sparse(SparseMatrix{Float16}(vast))[2, 2] ≈ 3e-12 rtol = 1e-3

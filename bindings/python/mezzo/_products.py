@@ -40,6 +40,10 @@ def matmul(
     library. Its type is `dtype`, or else the narrowest of 16 bits or more that holds both operand
     types; two 8-bit floats give f32, and two i8 give i32. With `beta` zero, `out` is not read.
 
+    With neither `dtype` nor `out`, a result that overflows raises ValueError: on a device, when it
+    is copied to the host or `mezzo.synchronize` waits for it. A type that you name keeps IEEE's
+    infinity.
+
     Three options need a SparseMatrix. `reproducible` gives the same bits on every processor.
     `reduce` takes the "mean", "max" or "min" of a row's terms in place of their sum; a row with no
     entries gives zero. With max or min, `return_winners` gives `(result, winners)`, where each
@@ -104,10 +108,11 @@ def _multiply_each(
         what = f"matmul: product {index}"
         how = options(what, kind, first, second, *shared)
         likes.append(_leader_of(x, y) if c is None else c)
+        by_default = c is None and kind is None
         if c is None:
             c = _allocate_product(x, y, how, what)
         left, right = borrow(x, f"{what}: a"), borrow(y, f"{what}: b")
-        products.append((left, right, how, borrow(c, f"{what}: out", writable=True)))
+        products.append((left, right, how, borrow(c, f"{what}: out", writable=True), by_default))
         results.append(c)
     _core.multiply_each(products)
     for c in results:

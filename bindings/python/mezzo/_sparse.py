@@ -43,27 +43,34 @@ class SparseMatrix(Matrix[_core.Matrix]):
 
     @uncompiled
     def with_values(
-        self, values: Any, dtype: object = None, *, scaling: Scaling | None = None
+        self,
+        values: Any,
+        dtype: object = None,
+        *,
+        scaling: Scaling | None = None,
+        allow_underflow: bool | None = None,
     ) -> SparseMatrix:
         """A matrix that shares this one's plans, and has other values, given in CSR order.
 
-        `dtype` and `scaling` are as for `mezzo.sparse`, and by default are this matrix's. On a
-        GPU, values that already have that type stay there; any others pass through the host.
+        The options are as for `mezzo.sparse`, and by default are this matrix's. On a GPU,
+        values that already have that type stay there; any others pass through the host.
         """
         stored = self._matrix.dtype if dtype is None else dtype
         with queued(values, *scales_in(scaling)):
             result = self._matrix.with_values(
                 borrow_values(as_array(values), "with_values", stored),
-                storage("with_values", dtype, None, scaling),
+                storage("with_values", dtype, None, scaling, allow_underflow),
             )
-        warn_of_underflow("with_values", result)
+        if not result.allows_underflow:
+            warn_of_underflow("with_values", result)
         return SparseMatrix(result)
 
     @uncompiled
     def to_csr(self, dtype: object = None) -> tuple[Any, Any, Any]:
         """The NumPy arrays `(values, columns, offsets)`, in CSR order.
 
-        By default the values are exact: in the stored type, or with f64 parts if it is scaled.
+        By default the values are exact: in the stored type, or with f64 parts if it is scaled. A
+        `dtype` that cannot hold them is refused.
         """
         return self._arrays_like(np.empty(0), dtype_name(dtype))
 
@@ -126,6 +133,8 @@ class SparseMatrix(Matrix[_core.Matrix]):
             "scales": self.scales if self.scaled else None,
             "may_scale": self._matrix.may_scale,
         }
+        if self._matrix.allows_underflow:
+            state["allows_underflow"] = True
         return _unpickle, (PICKLE_VERSION, state)
 
 
@@ -133,8 +142,8 @@ def _unpickle(version: int, state: dict[str, Any]) -> SparseMatrix:
     """Stored pickles call this by its name and module, which must therefore stay."""
     if version != PICKLE_VERSION:
         raise ValueError(f"this SparseMatrix was pickled in format {version}, by a later Mezzo")
-    dtype, device, _, rows, columns = storage(
-        "unpickle", state["dtype"], state["device"], state["scales"]
+    dtype, device, _, rows, columns, allow = storage(
+        "unpickle", state["dtype"], state["device"], state["scales"], state.get("allows_underflow")
     )
     return SparseMatrix(
         _core.from_csr(
@@ -142,7 +151,7 @@ def _unpickle(version: int, state: dict[str, Any]) -> SparseMatrix:
             (state["values"], state["values_dtype"], False),
             borrow(state["columns"], "unpickle: columns"),
             borrow(state["offsets"], "unpickle: offsets"),
-            (dtype, device, state["may_scale"], rows, columns),
+            (dtype, device, state["may_scale"], rows, columns, allow),
         )
     )
 
@@ -159,6 +168,7 @@ def sparse(
     shape: Sequence[int] | None = None,
     device: object = None,
     scaling: Scaling = "auto",
+    allow_underflow: bool = False,
 ) -> SparseMatrix:
     """Check and copy a sparse matrix, and plan it for products.
 
@@ -174,13 +184,17 @@ def sparse(
     row scales and the column scales to use.
 
     Raises ValueError for a bad shape, offset, index or scale, and for a finite value that does not
-    fit. Warns if underflow harms a row or column all the same.
+    fit. If underflow harms a row or column, "auto" raises too and the other scalings warn, unless
+    `allow_underflow` is true.
     """
     parts = take_apart(matrix, shape)
     build = _core.from_csr if parts.compressed else _core.from_coo
     with queued(parts.values, *parts.indices, *scales_in(scaling)):
-        result = build(*lend(parts, dtype), storage("sparse", dtype, device, scaling))
-    warn_of_underflow("sparse", result)
+        result = build(
+            *lend(parts, dtype), storage("sparse", dtype, device, scaling, allow_underflow)
+        )
+    if not allow_underflow:
+        warn_of_underflow("sparse", result)
     return SparseMatrix(result)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import weakref
 from collections import OrderedDict
 from typing import Any
 
@@ -19,7 +20,7 @@ _streams: OrderedDict[tuple[str, int, int], tuple[_core.Stream, object]] = Order
 _in_graphs: set[_core.Stream] = set()
 _lock = threading.Lock()
 
-opencl_devices: set[str] = set()
+used_devices: set[str] = set()
 """Those that have been given work."""
 
 _ON_HOST = contextlib.nullcontext()
@@ -129,6 +130,8 @@ class _CudaCall(Call):
         if made is None:
             made = array(result, dtype)
             self._uses.append(made._last_use)
+        else:  # The overflow flag lasts as long as `result`.
+            weakref.finalize(made, id, result).atexit = False
         return made
 
     def _allocate(self, dtype: str, shape: list[int]) -> int:
@@ -151,7 +154,5 @@ def queued(*operands: Any) -> contextlib.AbstractContextManager[Call | None]:
             libraries.add(library)
     if device is None:
         return _ON_HOST
-    if device.startswith("cuda"):
-        return _CudaCall(device, libraries)
-    opencl_devices.add(device)
-    return Call(device)
+    used_devices.add(device)
+    return _CudaCall(device, libraries) if device.startswith("cuda") else Call(device)

@@ -9,7 +9,7 @@ from mezzo import _core, _holds
 from mezzo._array import array
 from mezzo._arrays import adopt, as_array, borrow, is_tensor
 from mezzo._sparse import SparseMatrix
-from mezzo._streams import opencl_devices, queued
+from mezzo._streams import queued, used_devices
 from mezzo._tracing import uncompiled
 
 
@@ -68,11 +68,11 @@ def _is_aligned(x: Any) -> bool:
 
 @uncompiled
 def synchronize(device: object = None) -> None:
-    """Wait for a device's work. By default, wait for all that Mezzo has queued on any, and let go
-    of its operands."""
+    """Wait for a device's work. By default, wait for each device that Mezzo has used, and let go of
+    the operands. Raises ValueError, once, if a default-typed result of that work overflowed."""
     if device is not None:
         _core.synchronize(str(device))
         return
     _holds.finish()
-    for each in tuple(opencl_devices):
+    for each in tuple(used_devices):
         _core.synchronize(each)

@@ -180,6 +180,7 @@ def sparse(
     shape: Sequence[int] | None = None,
     device: object = None,
     scaling: Scaling = "auto",
+    allow_underflow: bool = False,
     own_columns: int | None = None,
     scratch_bytes: int = 256 << 20,
 ) -> DistributedSparseMatrix:
@@ -194,13 +195,17 @@ def sparse(
         with _preparing(handle):
             parts = take_apart(block, shape)
             stack.enter_context(queued(parts.values, *parts.indices, *scales_in(scaling)))
-            given = (*lend(parts, dtype), storage("sparse", dtype, device, scaling))
+            given = (
+                *lend(parts, dtype),
+                storage("sparse", dtype, device, scaling, allow_underflow),
+            )
             _check_text(given[-1])
             own = None if own_columns is None else _integer("sparse: own_columns", own_columns)
             room = _integer("sparse: scratch_bytes", scratch_bytes)
         build = _core.mpi_from_csr if parts.compressed else _core.mpi_from_coo
         result = build(handle, *given, own, room)
-    warn_of_underflow("sparse", result)
+    if not allow_underflow:
+        warn_of_underflow("sparse", result)
     return DistributedSparseMatrix(result)
 
 

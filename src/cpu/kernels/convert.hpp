@@ -20,7 +20,13 @@ template <class Simd, class From, class To>
       Simd::store(to + i, Simd::template narrow<To>(Simd::template widen<From>(from + i)));
     }
   }
-  for (; i < count; ++i) to[i] = static_cast<To>(from[i]);
+  for (; i < count; ++i) {
+    if constexpr (narrow_float<To> && sizeof(To) == 2) {  // The scalar converter raises no flag.
+      Simd::store(to + i, Simd::template narrow<To>(typename Simd::floats{from[i]})[0]);
+    } else {
+      to[i] = static_cast<To>(from[i]);
+    }
+  }
 }
 
 template <class Simd, class From, class To>

@@ -156,8 +156,24 @@ struct generic_simd {
     return small | ((small + 0x80) & 0x4000);
   }
 
+  /// Has a value computed for the flags that it raises, though nothing reads it.
+  static void evaluate(floats value) {
+#if defined(__x86_64__)
+    asm volatile("" : : "v"(value));
+#elif defined(__aarch64__)
+    asm volatile("" : : "w"(value));
+#else
+    asm volatile("" : : "m"(value));
+#endif
+  }
+
+  /// Rounding by integers must raise the overflow flag as an instruction would. The product here
+  /// overflows for just those floats that are too large for bf16.
+  static void flag_bf16_overflow(floats value) { evaluate(value * 0x1.00804p0F); }
+
   /// Rounded to bf16, in the upper half of each word.
   static words round_to_bf16(floats value) {
+    flag_bf16_overflow(value);
     const auto bits = reinterpret_cast<words>(value);
     const words rounded = bits + 0x7fff + ((bits >> 16) & 1);
     return value == value ? rounded : bits | 0x00400000;  // NOLINT(misc-redundant-expression)
@@ -168,6 +184,9 @@ struct generic_simd {
   }
 
   static halves narrow_f16(floats value) {
+    constexpr float too_large = 65520;
+    const floats beyond = (value >= too_large) | (value <= -too_large) ? value : floats{};
+    evaluate(beyond * std::numeric_limits<float>::max());
     return __builtin_convertvector(encode<Simd, formats::binary16>(value), halves);
   }
 
@@ -190,6 +209,8 @@ struct generic_simd {
   /// rounding could carry it away. A sum's is, if its operands' are.
   static words narrow_bf16_pair(pair parts) {
     using signed_shorts = typename vector_of<std::int16_t, Bytes / 2>::type;
+    flag_bf16_overflow(parts.first);
+    flag_bf16_overflow(parts.second);
     const auto even = reinterpret_cast<words>(parts.first);
     const auto odd = reinterpret_cast<words>(parts.second);
     const auto kept = reinterpret_cast<shorts>(Simd::join_halves(even >> 16, odd));

@@ -15,6 +15,7 @@
 #include <mezzo/dtype.hpp>
 #include <mezzo/rounding.hpp>
 
+#include "core/overflow_flag.hpp"
 #include "sparse/runs.hpp"
 
 namespace mezzo::cuda::kernels {
@@ -80,6 +81,7 @@ struct update_arguments {
   std::int64_t last_diagonal;
   std::int64_t real_diagonal;  ///< Its imaginary parts become zero.
   bool complex;
+  core::overflow_flag overflow;
 };
 
 struct rotate_arguments {
@@ -163,6 +165,8 @@ struct row_results {
   void* partials;
   std::int64_t* partial_winners;  ///< Only with winners.
   int partial_step;               ///< In numbers.
+  bool complex;
+  core::overflow_flag overflow;
 };
 
 /// A run is shared by a group of 2^group_bits lanes. Each 2^across_bits of them span a tile of
@@ -176,6 +180,7 @@ struct gather_arguments {
   const std::int16_t* row_exponents;  ///< Null unless some entry is extreme.
   const std::int16_t* column_exponents;
   dtype value_part;
+  int value_bytes;  ///< Of each part.
   bool complex_values;
   bool conjugate_values;
   bool in_order;
@@ -213,6 +218,7 @@ struct sample_arguments {
   int group_bits;  ///< Two or more.
   bool complex_out;
   operand out;
+  core::overflow_flag overflow;
 };
 
 /// The arithmetic is in double if `wide` is set, and otherwise in float.

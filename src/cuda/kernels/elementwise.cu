@@ -1,4 +1,5 @@
 // Kernels that treat each element by itself. A thread takes one pack from each of its rows.
+#include "cuda/kernels/overflow.cuh"
 #include "cuda/kernels/packs.cuh"
 #include "cuda/kernels/threads.cuh"
 
@@ -8,7 +9,8 @@ namespace {
 constexpr int size = longest_pack;
 
 template <class Real>
-__global__ void __launch_bounds__(block_threads) update_kernel(const update_arguments with) {
+__global__ void __launch_bounds__(block_threads)
+    update_kernel(const __grid_constant__ update_arguments with) {
   const std::int64_t first = thread_number() * size;
   const int parts = with.complex ? 2 : 1;
   const unsigned inside = before<size>(first, with.size.numbers);
@@ -18,12 +20,16 @@ __global__ void __launch_bounds__(block_threads) update_kernel(const update_argu
                           ~before<size>(first, (row + with.first_diagonal) * parts);
     if (mask == 0) return;
     const place at{member, row, first, mask};
-    pack<Real, size> result = updated<Real, size>(
-        with.to, at, load<Real, size>(with.x, {member, row, first, mask & readable}));
+    const pack<Real, size> x = load<Real, size>(with.x, {member, row, first, mask & readable});
+    pack<Real, size> result = updated<Real, size>(with.to, at, x);
     const std::int64_t zeroed = (2 * (row + with.real_diagonal)) + 1 - first;
 #pragma unroll
     for (int i = 1; i < size; i += 2) result[i] = i == zeroed ? 0 : result[i];
     store<Real, size>(with.to.y, at, result);
+    if (may_overflow(with.overflow, x)) {
+      report_overflow(with.overflow, not_finite_in<size>(with.to.y, at), not_finite(x),
+                      with.complex);
+    }
   });
 }
 

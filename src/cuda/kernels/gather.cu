@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "cuda/kernels/entries.cuh"
+#include "cuda/kernels/overflow.cuh"
 #include "cuda/kernels/rows.cuh"
 #include "cuda/kernels/threads.cuh"
 #include "cuda/kernels/totals.cuh"
@@ -20,6 +21,34 @@ constexpr int in_flight = 4;
 __device__ int teams_in_order(int length) {
   constexpr sparse::order order = sparse::reproducible_order;
   return length >= order.four_from ? 4 : (length >= order.two_from ? 2 : 1);
+}
+
+/// For the pack at `first` of a run, which has been written. `sums` is their mask.
+template <class B, int N>
+__device__ __noinline__ void check_run(const gather_arguments& with, sparse::run run, int first,
+                                       unsigned sums) {
+  const row_results& out = with.out;
+  const place at{0, run.row, first, before<N>(first, out.numbers)};
+  const unsigned written =
+      run.slot == sparse::run::whole_row ? not_finite_in<N>(out.to.y, at) : sums & at.mask;
+  const int parts = with.complex_values ? 2 : 1;
+  const operand values{.data = const_cast<std::byte*>(with.values),
+                       .member_step = 0,
+                       .row_step = std::int64_t{parts} * with.value_bytes,
+                       .pair_step = 0,
+                       .odd_step = with.value_bytes,
+                       .part = with.value_part,
+                       .conjugate = false,
+                       .lacks_imaginary = false,
+                       .whole_packs = false};
+  unsigned operands = 0;
+  for (std::int64_t e = run.first(); written != 0 && e < run.first() + run.length(); ++e) {
+    if (not_finite_in<2>(values, {0, e, 0, before<2>(0, parts)}) != 0) return;
+    const std::byte* row = with.b + (std::uint64_t{with.columns[e]} * with.b_row_step);
+    operands |=
+        not_finite(stored_pack<B, N>::at(row + (first * sizeof(B))).template widened<sum_for<B>>());
+  }
+  report_overflow(out.overflow, written, operands, out.complex);
 }
 
 /// One lane's share of a run, with packs of N numbers of B.
@@ -77,10 +106,16 @@ class gatherer {
         }
       }
     }
-    if (whole_row)
-      return write_row<B, real, N>(out, run_.row, run_.length(), first_, total_.values);
-    stored_pack<real, N>::narrowed(total_.values)
-        .write(reinterpret_cast<std::byte*>(static_cast<real*>(out.partials) + partial));
+    // This comes first so that the sums need not outlive the call that writes them.
+    const bool suspect = may_overflow(out.overflow, total_.values);
+    const unsigned sums = suspect ? not_finite(total_.values) : 0;
+    if (whole_row) {
+      write_row<B, real, N>(out, run_.row, run_.length(), first_, total_.values);
+    } else {
+      stored_pack<real, N>::narrowed(total_.values)
+          .write(reinterpret_cast<std::byte*>(static_cast<real*>(out.partials) + partial));
+    }
+    if (suspect) check_run<B, N>(with_, run_, first_, sums);
   }
 
  private:

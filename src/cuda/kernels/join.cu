@@ -1,6 +1,7 @@
 // Joins the runs of long rows. A thread takes two columns of one join.
 #include <cstdint>
 
+#include "cuda/kernels/overflow.cuh"
 #include "cuda/kernels/rows.cuh"
 #include "cuda/kernels/threads.cuh"
 #include "cuda/kernels/totals.cuh"
@@ -42,6 +43,7 @@ __global__ void __launch_bounds__(block_threads)
   const std::int64_t step = with.slots_apart * out.partial_step;
   const auto count = static_cast<int>(job.sums);
   pack<Real, 2> totals{};
+  unsigned spoiled = 0;
 #pragma unroll
   for (int i = 0; i < 2; ++i) {
     if (first + i >= out.numbers) continue;
@@ -49,12 +51,19 @@ __global__ void __launch_bounds__(block_threads)
     Real* sums = static_cast<Real*>(out.partials) + start;
     const std::int64_t best = out.reduce.selects ? best_of(sums, step, count) * step : 0;
     totals[i] = out.reduce.selects ? sums[best] : sum_of(sums, step, count);
+    for (int run = 0; !std::isfinite(totals[i]) && run < count; ++run) {
+      spoiled |= std::isfinite(sums[run * step]) ? 0 : 1U << i;
+    }
     sums[0] = totals[i];
     if (out.winners == nullptr) continue;
     out.partial_winners[start] = out.partial_winners[start + best];
     if (job.row_length > 0) write_winner(out, job.row, first + i, out.partial_winners[start]);
   }
   if (job.row_length > 0) write_row<Real, Real, 2>(out, job.row, job.row_length, first, totals);
+  if (!may_overflow(out.overflow, totals)) return;
+  const place at{0, job.row, first, before<2>(first, out.numbers)};
+  const unsigned written = job.row_length > 0 ? not_finite_in<2>(out.to.y, at) : not_finite(totals);
+  report_overflow(out.overflow, written, spoiled, out.complex);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "cuda/kernels/overflow.cuh"
 #include "cuda/kernels/packs.cuh"
 #include "cuda/kernels/threads.cuh"
 
@@ -51,14 +52,33 @@ __device__ auto shares(const sample_arguments& with, const std::byte* x,
   return sums;
 }
 
+/// For the entries of a run that this lane has written.
+template <class T>
+__device__ __noinline__ void check_samples(const sample_arguments& with, sparse::run run,
+                                           int lane) {
+  using stored = stored_pack<T, pack_size(sizeof(T))>;
+  for (std::int64_t e = run.first() + lane; e < run.first() + run.length(); e += at_once) {
+    unsigned written = not_finite(load<float, 2>(with.out, {0, e, 0, with.complex_out ? 3U : 1U}));
+    const std::byte* x = with.x + (run.row * with.x_step);
+    const std::byte* y = with.y + (with.columns[e] * with.y_step);
+    for (std::int64_t p = 0; written != 0 && p < 2 * with.packs; ++p) {
+      const stored numbers = stored::at((p % 2 == 0 ? x : y) + (p / 2 * sizeof(stored)));
+      if (not_finite(numbers.template widened<sum_for<T>>()) != 0) written = 0;
+    }
+    report_overflow(with.overflow, written, 0, false);
+  }
+}
+
 template <class T, int Parts>
-__global__ void __launch_bounds__(block_threads) sample_kernel(const sample_arguments with) {
+__global__ void __launch_bounds__(block_threads)
+    sample_kernel(const __grid_constant__ sample_arguments with) {
   using real = sum_for<T>;
   const int group = 1 << with.group_bits;
   const int lane = static_cast<int>(threadIdx.x) & (group - 1);
   const std::int64_t task = thread_number() >> with.group_bits;
   const sparse::run run = task < with.run_count ? with.runs[task] : sparse::run{};
   const std::byte* x = with.x + (run.row * with.x_step);
+  bool suspect = false;
   for (int done = 0; __any_sync(whole_warp, done < run.length()) != 0; done += at_once) {
     const int count = std::min(int{at_once}, run.length() - done);
     auto sums = shares<T, Parts>(with, x, with.columns + run.first() + done, count, lane);
@@ -74,9 +94,12 @@ __global__ void __launch_bounds__(block_threads) sample_kernel(const sample_argu
       }
     }
     if (lane < count) {
-      store<real, 2>(with.out, {0, run.first() + done + lane, 0, with.complex_out ? 3U : 1U}, own);
+      const place at{0, run.first() + done + lane, 0, with.complex_out ? 3U : 1U};
+      store<real, 2>(with.out, at, own);
+      suspect = suspect || may_overflow(with.overflow, own);
     }
   }
+  if (suspect) check_samples<T>(with, run, lane);
 }
 
 }  // namespace

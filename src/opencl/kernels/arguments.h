@@ -28,6 +28,12 @@ typedef struct {
   i64 reads;
 } destination;
 
+/// As core::overflow_flag. The word is passed as an address. Without one, `serial` is zero.
+typedef struct {
+  u64 serial;
+  u64 safe_squares;  ///< The bits of a float.
+} overflow_flag;
+
 /// Each work-item takes `share` steps along the rows, one row after another.
 typedef struct {
   i64 rows;
@@ -108,6 +114,7 @@ typedef struct {
 typedef struct {
   destination to;
   i64 numbers;
+  i64 in_pairs;
   i64 selects;
   i64 negates;  ///< For min, which is the max of the negated terms.
   i64 averages;
@@ -116,6 +123,7 @@ typedef struct {
   i64 has_winners;
   i64 winners_row_step;
   i64 winners_column_step;
+  overflow_flag overflow;
 } row_results;
 
 /// Each work-item takes `share` runs, for one tile of columns.
@@ -150,6 +158,7 @@ typedef struct {
   i64 in_pairs;
   operand out;  ///< One row.
   i64 out_parts;
+  overflow_flag overflow;
 } sample_arguments;
 
 /// C's rows have `numbers`, and A's `depth`. An operand that is `turned` is given as its transpose.
@@ -167,4 +176,5 @@ typedef struct {
   i64 complex_c;
   i64 triangle;  ///< -1 for the lower one, 1 for the upper one, and otherwise 0.
   i64 real_diagonal;
+  overflow_flag overflow;
 } gemm_arguments;

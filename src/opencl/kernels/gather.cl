@@ -144,6 +144,7 @@ typedef struct {
   global uchar* winners;
   global real* partials;
   global long* partial_winners;
+  global uchar* flag;
 } results;
 
 OUTLINE void write_run(const results* to, const row_results* out, run r, long first, int begin,
@@ -168,6 +169,26 @@ OUTLINE void write_run(const results* to, const row_results* out, run r, long fi
   }
 }
 
+/// For the vector at `first` of some runs, from its lane `begin` on, which have been written.
+RARE void check_runs(const global run* runs, long count, sparse_operand a, const global uchar* b,
+                     results to, const gather_arguments* with, long first, int begin) {
+  const row_results* out = &with->out;
+  for (const global run* r = runs; r < runs + count; ++r) {
+    const reals held = r->slot == WHOLE_ROW
+                           ? written_row(to.c, out, r->row, first)
+                           : written_sums(to.partials + r->slot * out->partial_step + first,
+                                          lanes_in(out->numbers - first));
+    const reals written = lane_numbers() < begin ? (reals)0 : held;
+    if (is_finite(written)) continue;
+    const long end = first_of(*r) + length_of(*r);
+    reals taint = taint_of_block(a.values, &with->values, 1, first_of(*r) * PARTS, end * PARTS);
+    for (long e = first_of(*r); e < end; ++e) {
+      taint += taint_of(load_dense(b + a.columns[e] * with->b_row_step, STORED, first));
+    }
+    report_overflow(to.flag, &out->overflow, written, taint, out->in_pairs);
+  }
+}
+
 /// The types in which a row can be written straight from the sums.
 #define NARROW_RESULT (STORED_BYTES == 1 ? TYPE_f16 : STORED)
 #define WIDE_RESULT (WIDE ? TYPE_f64 : TYPE_f32)
@@ -186,6 +207,7 @@ INLINE void take_runs(const int vectors, const global run* runs, const sparse_op
   const real alpha = real_from_bits(with->out.to.alpha.re);
   const long first_run = get_global_id(0) / with->tiles * with->share;
   const long end_run = min(first_run + with->share, with->runs);
+  reals squares = 0;
   for (long r = first_run; r < end_run; ++r) {
     const run now = runs[r];
     // Neighbours have similar lengths, so this one is some sixteen entries ahead or more.
@@ -204,6 +226,11 @@ INLINE void take_runs(const int vectors, const global run* runs, const sparse_op
     reals totals[VECTORS];
     wholes winners[VECTORS];
     take_run(vectors, a, b + first * STORED_BYTES, with, now, later, totals, winners);
+    if (!WIDE && with->out.overflow.serial != 0) {
+      reals of_run = totals[0] * totals[0];  // Apart, so that it does not wait for the last run's.
+      FOR_EACH_VECTOR(v) of_run = v == 0 ? of_run : multiply_add(totals[v], totals[v], of_run);
+      squares += of_run;
+    }
     global uchar* row = to->c + now.row * with->out.to.y.row_step;
     if (plain && now.slot == WHOLE_ROW && part == NARROW_RESULT) {
       FOR_EACH_VECTOR(v)
@@ -218,17 +245,22 @@ INLINE void take_runs(const int vectors, const global run* runs, const sparse_op
       }
     }
   }
+  if (!may_overflow(&with->out.overflow, squares)) return;
+  for (int v = 0; v < vectors; ++v) {
+    check_runs(runs + first_run, end_run - first_run, *a, b, *to, with, first + v * LANES,
+               done - first);
+  }
 }
 
 KERNEL gather(ADDRESS(runs), ADDRESS(columns), ADDRESS(values), ADDRESS(factors),
               ADDRESS(row_exponents), ADDRESS(column_exponents), ADDRESS(b), ADDRESS(c),
-              ADDRESS(winners), ADDRESS(partials), ADDRESS(partial_winners),
+              ADDRESS(winners), ADDRESS(partials), ADDRESS(partial_winners), ADDRESS(flag),
               const gather_arguments with) {
   const sparse_operand a = {(const global uint*)AT(columns), AT(values), AT(factors),
                             (const global short*)AT(row_exponents),
                             (const global short*)AT(column_exponents)};
   const results to = {AT(c), AT(winners), (global real*)AT(partials),
-                      (global long*)AT(partial_winners)};
+                      (global long*)AT(partial_winners), AT(flag)};
   long done = get_global_id(0) % with.tiles * (VECTORS * LANES);
   const long end = min(done + VECTORS * LANES, with.out.numbers);
 #define TAKE(n) \

@@ -36,7 +36,7 @@ INLINE reals best_of(const global real* first, long step, int count, whole* whic
 }
 
 KERNEL join(ADDRESS(joins), ADDRESS(c), ADDRESS(winners), ADDRESS(partials),
-            ADDRESS(partial_winners), const join_arguments with) {
+            ADDRESS(partial_winners), ADDRESS(flag), const join_arguments with) {
   const row_results* out = &with.out;
   const long step = with.slots_apart * out->partial_step;
   FOR_EACH_STRETCH(at, with.size, LANES) {
@@ -48,6 +48,9 @@ KERNEL join(ADDRESS(joins), ADDRESS(c), ADDRESS(winners), ADDRESS(partials),
       whole which[LANES];
       const reals totals =
           out->selects ? best_of(sums, step, own.sums, which) : sum_of(sums, step, own.sums);
+      const bool suspect = may_overflow(&out->overflow, totals * totals);
+      reals taint = 0;
+      for (int i = 0; suspect && i < own.sums; ++i) taint += taint_of(N(vload)(0, sums + i * step));
       N(vstore)(totals, 0, sums);
       for (int i = 0; out->has_winners && i < count; ++i) {
         global long* winner = (global long*)AT(partial_winners) + start + i;
@@ -56,6 +59,11 @@ KERNEL join(ADDRESS(joins), ADDRESS(c), ADDRESS(winners), ADDRESS(partials),
       }
       if (own.row_length > 0)
         write_row(AT(c), out, own.row, own.row_length, first, 0, count, totals);
+      if (suspect) {
+        const reals written = own.row_length > 0 ? written_row(AT(c), out, own.row, first)
+                                                 : written_sums(sums, count);
+        report_overflow(AT(flag), &out->overflow, written, taint, out->in_pairs);
+      }
     }
   }
 }

@@ -34,6 +34,15 @@ INLINE void write_row(global uchar* c, const row_results* out, uint row, uint le
   deliver(c + row * out->to.y.row_step, &out->to, first, begin, end, totals);
 }
 
+/// These two read a vector back. Lanes beyond the end of the row are zero.
+INLINE reals written_row(const global uchar* c, const row_results* out, uint row, long first) {
+  return load(c + row * out->to.y.row_step, &out->to.y, first, out->numbers);
+}
+
+INLINE reals written_sums(const global real* partial, int count) {
+  return lane_numbers() < count ? N(vload)(0, partial) : (reals)0;
+}
+
 INLINE global long* winner_of(global uchar* winners, const row_results* out, uint row,
                               long column) {
   return (global long*)(winners + row * out->winners_row_step + column * out->winners_column_step);

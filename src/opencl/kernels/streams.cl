@@ -21,8 +21,17 @@ INLINE task task_of(long index, int width, const global uchar* a, const global u
   return result;
 }
 
+INLINE void write_sums(const task* own, global uchar* flag, const gemm_arguments* with, long first,
+                       reals sums) {
+  const int count = lanes_in(with->numbers - first);
+  deliver(own->c, &with->to, first, 0, count, sums);
+  if (may_overflow(&with->overflow, sums * sums)) {
+    check_dense(flag, own->a, own->b, own->c, with, 0, first, 0, count);
+  }
+}
+
 /// B is turned. A work-group takes LANES of its columns, four at a time.
-KERNEL dots(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
+KERNEL dots(ADDRESS(a), ADDRESS(b), ADDRESS(c), ADDRESS(flag), const gemm_arguments with) {
   const task own = task_of(get_group_id(0), LANES, AT(a), AT(b), AT(c), &with);
   const int count = lanes_in(with.numbers - own.first);
   real results[LANES] = {0};
@@ -50,7 +59,7 @@ KERNEL dots(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
   if (get_local_id(0) != 0) return;
   reals total = of_items[0];
   for (int item = 1; item < GROUP; ++item) total += of_items[item];
-  deliver(own.c, &with.to, own.first, 0, count, total);
+  write_sums(&own, AT(flag), &with, own.first, total);
 }
 
 /// Adds LANES dense rows of whole vectors, side by side, so that they are all being fetched at
@@ -68,7 +77,7 @@ INLINE void add_rows(const int part, const global uchar* b, long step, long firs
 }
 
 /// A work-item takes STRIP vectors of each row of B.
-KERNEL strips(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
+KERNEL strips(ADDRESS(a), ADDRESS(b), ADDRESS(c), ADDRESS(flag), const gemm_arguments with) {
   const task own = task_of(get_global_id(0), STRIP * LANES, AT(a), AT(b), AT(c), &with);
   const int vectors = min(divide_up(with.numbers - own.first, LANES), (long)STRIP);
   const int whole_vectors = min((with.numbers - own.first) / LANES, (long)STRIP);
@@ -90,8 +99,6 @@ KERNEL strips(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
       }
     }
   }
-  for (int v = 0; v < vectors; ++v) {
-    const long first = own.first + v * LANES;
-    deliver(own.c, &with.to, first, 0, lanes_in(with.numbers - first), sums[v]);
-  }
+  for (int v = 0; v < vectors; ++v)
+    write_sums(&own, AT(flag), &with, own.first + v * LANES, sums[v]);
 }

@@ -82,7 +82,8 @@ INLINE void add_slice(const local real* a, const local real* b, int depth, bool 
   }
 }
 
-INLINE void write_vector(global uchar* c, const gemm_arguments* with, long row, long first,
+INLINE void write_vector(const global uchar* a, const global uchar* b, global uchar* c,
+                         global uchar* flag, const gemm_arguments* with, long row, long first,
                          totals sums) {
   const long diagonal = (row << with->complex_c) - first;
   const int begin = with->triangle > 0 ? clamp(diagonal, 0L, (long)LANES) : 0;
@@ -108,9 +109,12 @@ INLINE void write_vector(global uchar* c, const gemm_arguments* with, long row, 
     z = lane_numbers() == (whole)diagonal + 1 ? (reals)0 : z;
   }
   store_lanes(c, &with->to.y, first, begin, end, z);
+  if (!INTEGERS && may_overflow(&with->overflow, to_reals(sums) * to_reals(sums))) {
+    check_dense(flag, a, b, c, with, row, first, begin, end);
+  }
 }
 
-KERNEL tiles(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
+KERNEL tiles(ADDRESS(a), ADDRESS(b), ADDRESS(c), ADDRESS(flag), const gemm_arguments with) {
   local reals a_slice[TILE * A_STEP / LANES];
   local reals b_slice[DEPTH * B_STEP / LANES];
   const long tiles_across = divide_up(with.numbers, TILE);
@@ -157,7 +161,8 @@ KERNEL tiles(ADDRESS(a), ADDRESS(b), ADDRESS(c), const gemm_arguments with) {
       for (int v = 0; v < 2 * ROWS; ++v) block[v] = blocks[j][i][v];
 #pragma unroll 1
       for (int v = 0; v < 2 * ROWS; ++v) {
-        write_vector(AT(c) + member * with.to.y.member_step, &with,
+        write_vector(AT(a) + member * with.a.member_step, AT(b) + member * with.b.member_step,
+                     AT(c) + member * with.to.y.member_step, AT(flag), &with,
                      top + (i * SIDE + down) * ROWS + v / 2,
                      left + ((2 * j + v % 2) * SIDE + across) * LANES, block[v]);
       }

@@ -1,0 +1,76 @@
+// Remembers which unchecked products each array on a device comes from.
+//
+// A product on a device does not wait, so its overflow flag is read when the host next waits for
+// the result. By then the result may have been freed, after spoiling another: in `a.T @ (a @ x)`
+// the second product sees only infinite inputs. So an array inherits the flags of its operands.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include <mezzo/device.hpp>
+#include <mezzo/view.hpp>
+
+#include "core/backend.hpp"
+
+namespace mezzo::api {
+
+/// The same memory, which has a lineage for as long as the result lives. Other memory has none.
+std::shared_ptr<void> with_lineage(std::shared_ptr<void> memory, std::int64_t bytes, device where);
+
+struct origin;
+
+/// Whether the new elements depend on the old ones.
+enum class overwrite : std::uint8_t { replaces, updates };
+
+/// One operation's effect on the lineage of its output. On the host it does nothing. Make it before
+/// the work is queued, since it allocates, and commit it afterwards.
+class derivation {
+ public:
+  derivation(const view& output, std::initializer_list<const const_view*> inputs, overwrite how) {
+    if (!output.device().is_host() && output.size() > 0) trace(output, inputs, how);
+  }
+
+  /// A flag for the operation itself, on the current stream. Its word is null if the output has no
+  /// lineage, or if a graph is being captured.
+  [[nodiscard]] core::overflow_flag add_flag(std::string_view operation);
+
+  void commit() {
+    if (output_ != nullptr) record();
+  }
+
+ private:
+  void trace(const view& output, std::initializer_list<const const_view*> inputs, overwrite how);
+  void record();
+
+  const view* output_ = nullptr;
+  std::shared_ptr<origin> origin_;
+};
+
+/// Throws mezzo::overflow_error if the array comes from a product that overflowed. The current
+/// stream must have finished the work on the array.
+void check_lineage(const const_view& finished);
+
+/// The arrays that a wait is about to finish: those of one stream, or of all on its device.
+class awaited {
+ public:
+  enum class reach : std::uint8_t { stream, device };
+
+  /// `stream` will read the flags.
+  awaited(const core::backend& stream, reach which);
+
+  /// Whether it is worth making one.
+  static bool any_on(device where);
+
+  /// After the wait, throws mezzo::overflow_error for an overflow that has not been thrown before.
+  void check() const;
+
+ private:
+  const core::backend& stream_;
+  std::vector<std::shared_ptr<origin>> origins_;
+};
+
+}  // namespace mezzo::api
