@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include <mezzo/convert.hpp>
@@ -32,13 +33,13 @@ void for_each_scaled(array& values, const coo_matrix& places, const sparse_matri
   }
 }
 
-std::string advice_on_scales(const conversion& job, dtype type) {
+std::string_view advice_on_scales(const conversion& job, dtype type) {
   const bool could_scale = is_product_type(type) && job.format != file_format::safetensors;
   return could_scale ? "write .safetensors, which holds scales; or " : "";
 }
 
 narrowing for_entries(const conversion& job, const coo_matrix& triples, dtype type) {
-  return {type, job.options, advice_on_scales(job, type).append(overflow_remedy),
+  return {type, job.options, fmt::format("{}{}", advice_on_scales(job, type), overflow_remedy),
           [&](std::int64_t e) {
             return fmt::format("row {}, column {}", index_at(triples.row_indices, e),
                                index_at(triples.column_indices, e));
@@ -80,7 +81,10 @@ std::optional<sparse_matrix> with_scales(conversion& job, const coo_matrix& trip
     return std::nullopt;
   }
   const std::string& source = job.arguments.input;
-  sparse_matrix matrix = blaming(source, [&] { return sparse_matrix(triples, {.dtype = type}); });
+  sparse_matrix matrix = blaming(source, [&] {
+    return sparse_matrix(triples,
+                         {.dtype = type, .allow_underflow = job.arguments.allow_underflow});
+  });
   if (!matrix.scaled()) return std::nullopt;
   if (matrix.degraded() > 0) {
     job.warnings.push_back(fmt::format(

@@ -52,8 +52,10 @@ void run_matmul(const matmul_arguments& arguments) {
   options.report = &outcome.ran;
   array result(dtype::f32, {0});
   const auto run = [&] {
-    result = multiply(a, b, options);
-    synchronize(where);
+    explaining_overflow(outcome.type, [&] {
+      result = multiply(a, b, options);
+      synchronize(where);
+    });
   };
   // A GPU's first call loads kernels and libraries, which takes far longer than most products.
   if (!where.is_host()) {

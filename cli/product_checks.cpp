@@ -61,11 +61,13 @@ void check_lines_survive(const operand_facts& facts, const line_marks& marks,
   if (facts.transposed != facts.on_right) check("column", marks.columns, 0);
 }
 
+void refuse_overflow(dtype type) { refuse_result("overflows", type); }
+
 void check_result(const product_request& request, const operand_facts& a, const operand_facts& b,
                   dtype type, const tally& result, const std::function<tally(dtype)>& multiply_as) {
   if (request.options.dtype || is_integer(type)) return;
   if (result.not_finite > 0 && a.values.not_finite == 0 && b.values.not_finite == 0) {
-    refuse_result("overflows", type);
+    refuse_overflow(type);
   }
   if (!result.all_zero() || a.values.largest == 0 || b.values.largest == 0 ||
       request.arguments.allow_underflow) {

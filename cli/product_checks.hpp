@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <functional>
 
+#include <mezzo/overflow_error.hpp>
+
 #include "losses.hpp"
 #include "product_request.hpp"
 
@@ -22,7 +24,19 @@ line_marks mark_lines(const coo_matrix& triples, dtype type);
 void check_lines_survive(const operand_facts& facts, const line_marks& marks,
                          std::int64_t first_row = 0);
 
-/// Unless the user named the result's type, throws if that type overflowed, or if the whole result
+[[noreturn]] void refuse_overflow(dtype type);
+
+/// Runs a product whose result has this type, and puts the library's error in the command's terms.
+template <class Product>
+auto explaining_overflow(dtype type, const Product& product) {
+  try {
+    return product();
+  } catch (const overflow_error&) {
+    refuse_overflow(type);
+  }
+}
+
+/// Unless the user named the result's type, throws if even f64 overflowed, or if the whole result
 /// vanished in it. `multiply_as` repeats the product in a wider type, to tell that from a true
 /// zero.
 void check_result(const product_request& request, const operand_facts& a, const operand_facts& b,

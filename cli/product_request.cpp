@@ -49,6 +49,7 @@ product_request::product_request(const matmul_arguments& given) : arguments(give
   storage.device = blaming("--device", [&] { return parse_device(given.device); });
   reading = parse_read_options(given.reading);
   storage.scaling = given.scaling == "auto" ? scaling::automatic : scaling::none;
+  storage.allow_underflow = given.allow_underflow;
   options.reproducible = given.reproducible;
   options.reduce = parse_aggregation(given.reduce);
   if (!given.output) return;

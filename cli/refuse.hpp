@@ -21,7 +21,12 @@ auto blaming(std::string_view source, const Step& step) {
   try {
     return step();
   } catch (const error& e) {
-    refuse("{}: {}", source, e.what());
+    // The library names its own option, which a user of the command spells as a flag.
+    constexpr std::string_view option = "allow_underflow";
+    std::string_view cause = e.what();
+    const bool names_option = cause.ends_with(option);
+    if (names_option) cause.remove_suffix(option.size());
+    refuse("{}: {}{}", source, cause, names_option ? "--allow-underflow" : "");
   }
 }
 

@@ -103,7 +103,7 @@ class job {
     check_dense_survives(request_, facts);
     const const_view given = oriented(dense.view(), facts);
     const const_view b = dense_first() ? transposed(given) : given;
-    const array c = multiply(a, b);
+    const array c = explaining_overflow(outcome_.type, [&] { return multiply(a, b); });
     check(a, b, c);
     if (request_.arguments.output) write_rows(*request_.arguments.output, c, dense_first());
     outcome_.shape = c.shape();

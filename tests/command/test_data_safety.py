@@ -122,6 +122,19 @@ def test_a_tensor_or_a_row_may_not_vanish_whole(mezzo, refused, arguments, what)
     assert "too small for" in mezzo(*arguments.split(), "--allow-underflow").stderr
 
 
+@pytest.mark.parametrize(
+    "arguments", ["convert a.mtx y.safetensors", "matmul a.mtx x.npy -o y.npy"]
+)
+def test_a_matrix_that_scales_cannot_save_is_refused(mezzo, refused, arguments):
+    a = [[1e-11, 1e11, 0], [1e-9, 1e-12, 1e-12], [0, 1e6, 10]]
+    scipy.io.mmwrite("a.mtx", scipy.sparse.coo_array(a))
+    np.save("x.npy", np.ones(3))
+    said = refused(f"{arguments} --dtype f16")
+    assert "as bf16" in said
+    assert "--allow-underflow" in said
+    assert "lose accuracy" in mezzo(*arguments.split(), "--dtype=f16", "--allow-underflow").stderr
+
+
 def test_a_row_that_was_zero_or_keeps_a_value_has_not_vanished(mezzo):
     Path("a.edges").write_text("0 0 1\n0 1 1e-12\n1 1 1e-12\n1 1 -1e-12\n2 0 0\n")
     np.save("x.npy", np.ones(3))
@@ -190,6 +203,12 @@ def test_a_default_type_must_hold_the_result(mezzo, refused, a, value, options, 
     mezzo(*arguments.split(), "--out-dtype", wider)
     np.testing.assert_array_equal(scipy.io.mmread("y.mtx"), x @ x)
     mezzo(*arguments.split(), "--out-dtype", options.split()[1])
+
+
+def test_an_infinite_operand_does_not_hide_an_overflow(refused):
+    np.save("x.npy", [[np.inf, 0], [0, 300]])
+    scipy.io.mmwrite("a.mtx", scipy.sparse.diags_array([1.0, 300]))
+    assert "add --out-dtype f32" in refused("matmul a.mtx x.npy --dtype f16 -o y.npy")
 
 
 @pytest.mark.parametrize("value", [1e200, 1e-200])

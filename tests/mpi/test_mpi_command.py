@@ -103,12 +103,18 @@ def test_ranks_may_have_nothing_to_do(both):
     assert np.load("c.npy").tolist() == [10, 0]
 
 
-def test_a_device_is_dealt_to_each_rank(both, build):
+def test_a_device_is_dealt_to_each_rank(both, build, launch):
     if "opencl:0" not in subprocess.check_output([build / "bin" / "mezzo", "info"], text=True):
         pytest.skip("there is no OpenCL device")
     scipy.io.mmwrite("a.mtx", wild((40, 40)))
     np.save("b.npy", RNG.standard_normal((40, 8)))
     assert both(2, "a.mtx", "b.npy", "--dtype", "f16", "--device", "opencl")["device"] == "opencl:0"
+    np.save("b.npy", np.full(2, 300))
+    Path("a.edges").write_text("1 1 300\n")
+    command = ("matmul", "a.edges", "b.npy", "--dtype", "f16", "--device", "opencl")
+    for ranks, program in [(1, "mezzo"), (2, "mezzo-mpi")]:
+        done = launch(ranks, build / "bin" / program, *command, status=1)
+        assert "add --out-dtype f32" in done.stderr
 
 
 @pytest.mark.parametrize(
