@@ -26,6 +26,12 @@ read_options options_from(const mezzo_read_options* given) {
   read_options options{.raw_dtype = dtype_or_default(from.raw_dtype),
                        .progress = progress_from(from.progress)};
   if (from.name != nullptr) options.name = from.name;
+  for (std::size_t at = 0; at < std::size(from.columns); ++at) {
+    if (from.columns[at] == nullptr) continue;
+    if (options.columns.size() != at)
+      throw misuse("the options' columns have a null before a name");
+    options.columns.emplace_back(from.columns[at]);
+  }
   return options;
 }
 

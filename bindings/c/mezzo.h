@@ -401,8 +401,13 @@ typedef struct mezzo_read_options {
   const mezzo_progress* progress;
   mezzo_dtype raw_dtype;
   int32_t reserved; /* Zero. */
+  /* An edge list's source, target and perhaps weight, each by name or by number from 1; or null. */
+  const char* columns[3];
 } mezzo_read_options;
-#define MEZZO_READ_OPTIONS {sizeof(mezzo_read_options), NULL, NULL, MEZZO_DEFAULT, 0}
+#define MEZZO_READ_OPTIONS                                             \
+  {                                                                    \
+    sizeof(mezzo_read_options), NULL, NULL, MEZZO_DEFAULT, 0, { NULL } \
+  }
 
 mezzo_status mezzo_read_dense(const char* path, const mezzo_read_options* options,
                               mezzo_array** made);

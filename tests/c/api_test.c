@@ -428,6 +428,26 @@ static void test_sparse_files(void) {
   CHECK(remove(path) == 0);
 }
 
+static void test_edge_list_columns(void) {
+  const char* path = "c_tests.csv";
+  FILE* text = fopen(path, "w");
+  CHECK(text != NULL && fputs("user,item,timestamp\n3,1,9\n", text) >= 0 && fclose(text) == 0);
+  mezzo_read_options options = MEZZO_READ_OPTIONS;
+  mezzo_file* file = NULL;
+  CHECK(mezzo_read(path, &options, &file) != MEZZO_OK);
+  options.columns[1] = "1";
+  options.columns[2] = "timestamp";
+  CHECK(mezzo_read(path, &options, &file) != MEZZO_OK);
+  options.columns[0] = "item";
+  OK(mezzo_read(path, &options, &file));
+  const mezzo_entries* entries = NULL;
+  OK(mezzo_file_entries(file, &entries));
+  HOLDS(&entries->values, 9);
+  HOLDS(&entries->rows, 1);
+  mezzo_file_free(file);
+  CHECK(remove(path) == 0);
+}
+
 int main(void) {
   test_types();
   test_runtime();
@@ -441,5 +461,6 @@ int main(void) {
   test_inspection();
   test_dense_files();
   test_sparse_files();
+  test_edge_list_columns();
   return 0;
 }
