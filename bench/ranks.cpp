@@ -94,7 +94,7 @@ void race(const std::string& name, const csr_matrix& csr, std::int64_t columns) 
   for (int round = 0; round < 21; ++round) {
     set_num_threads(2);
     on_threads.push_back(own_rank() == 0 ? take_turn([&] { matmul(whole, b, c); }) : 0);
-    std::this_thread::sleep_for(20ms);  // OpenMP's threads stop spinning.
+    std::this_thread::sleep_for(20ms);  // The workers stop spinning.
     barrier_asleep();
     set_num_threads(1);
     on_ranks.push_back(take_turn([&] { matmul(a, own_b, own_c); }));

@@ -21,7 +21,7 @@ release_sanitizers() {
     -DCMAKE_CUDA_ARCHITECTURES=75-virtual
   compile sanitize conformance unit_tests io_tests number_tests vector_tests opencl_tests \
     c_tests emulated_conformance emulator_tests mpi_tests emulated_mpi_tests \
-    allocations_tests races_tests
+    allocations_tests races_tests pool_tests
   ASAN_OPTIONS=allocator_may_return_null=1 run_ctest sanitize
 }
 
@@ -30,10 +30,13 @@ release_races() {
   need clang libclang-rt-dev libomp-dev
   CXX=clang++ configure races -DCMAKE_CXX_FLAGS="-fsanitize=thread" -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" \
     -DMEZZO_CUDA=OFF -DMEZZO_OPENCL=OFF -DMEZZO_MPI=OFF -DMEZZO_C=OFF -DMEZZO_COMMAND=OFF
-  compile races races_tests
-  OMP_TOOL_LIBRARIES=$(clang++ -print-resource-dir)/../../libarcher.so \
-    TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1" \
-    "$root/build/races/tests/stress/races_tests" --gtest_brief=1
+  compile races races_tests pool_tests
+  local each
+  for each in races pool; do
+    OMP_TOOL_LIBRARIES=$(clang++ -print-resource-dir)/../../libarcher.so \
+      TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1 die_after_fork=0" \
+      "$root/build/races/tests/stress/${each}_tests" --gtest_brief=1
+  done
 }
 
 # These show that no newer instruction has leaked into the portable code, and that the NEON kernels

@@ -42,9 +42,13 @@ add_library(mezzo_host OBJECT
   api/vector_operations.cpp
   api/version.cpp
   core/dtype.cpp
+  core/fork.cpp
   core/memory.cpp
+  core/openmp_team.cpp
   core/parallel.cpp
+  core/pool.cpp
   core/scopes.cpp
+  core/thread_count.cpp
   cpu/backend.cpp
   cpu/block_values.cpp
   cpu/copy.cpp
@@ -88,6 +92,9 @@ add_subdirectory(inspect)
 add_library(mezzo_core $<TARGET_OBJECTS:mezzo_host>)
 target_link_libraries(mezzo_core PUBLIC mezzo_headers PRIVATE OpenMP::OpenMP_CXX)
 set_target_properties(mezzo_core PROPERTIES LINKER_LANGUAGE CXX)
+if(BUILD_SHARED_LIBS)  # Its threads never end, so their code must stay after dlclose.
+  target_link_options(mezzo_core PRIVATE "LINKER:-z,nodelete")
+endif()
 add_subdirectory(cuda)
 add_subdirectory(opencl)
 mezzo_publish(core)

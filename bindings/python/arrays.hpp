@@ -18,6 +18,7 @@
 
 #include "aligned_copy.hpp"
 #include "devices.hpp"
+#include "unlocked.hpp"
 
 namespace mezzo::python {
 
@@ -100,13 +101,6 @@ class borrowed {
 
 using input = borrowed<const void>;
 using output = borrowed<void>;
-
-/// Runs `work` without the GIL.
-template <class Work>
-auto unlocked(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 /// A NumPy array, DLPack capsule or device_array, and the name of its dtype.
 using new_array = std::pair<nb::object, std::string_view>;

@@ -20,6 +20,7 @@
 #include "mpi.hpp"
 #include "opencl.hpp"
 #include "options.hpp"
+#include "plain_products.hpp"
 #include "sparse.hpp"
 #include "streams.hpp"
 
@@ -70,6 +71,7 @@ void define(nb::module_& m) {
   define_devices(m);
   define_opencl(m);
   define_sparse(m);
+  define_plain_products(m);
   define_inspect(m);
 #ifdef MEZZO_WITH_MPI
   define_mpi(m);
@@ -85,7 +87,7 @@ void define(nb::module_& m) {
   m.def("version", version);
   m.def("num_threads", num_threads, "The most threads that a call made here would use.");
   m.def("set_num_threads", set_num_threads, arg("count"),
-        "Set Mezzo's thread count. Zero goes back to OpenMP's. Results do not depend on it.");
+        "Set Mezzo's thread count. Zero goes back to the default. Results do not depend on it.");
   m.def("instruction_sets", instruction_sets, "The instruction sets that can run here.");
   m.def("instruction_set", instruction_set, "The instruction set in use.");
   m.def("set_instruction_set", set_instruction_set, arg("name"), "Use one of instruction_sets().");

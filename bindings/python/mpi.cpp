@@ -71,6 +71,13 @@ MPI_Fint communicator_of(const distributed_sparse_matrix& a) {
   return MPI_Comm_c2f(a.communicator());
 }
 
+/// As `unlocked`, but Ctrl-C waits for the end, since the other ranks are in the same call.
+template <class Work>
+auto collective(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
 /// Runs `take` with the GIL, and then waits for the others without it.
 template <class Take>
 void take_together(MPI_Comm ranks, const Take& take) {
@@ -80,7 +87,7 @@ void take_together(MPI_Comm ranks, const Take& take) {
   } catch (...) {
     fault = std::current_exception();
   }
-  unlocked([&] {
+  collective([&] {
     collectively(ranks, [&] {
       if (fault) std::rethrow_exception(fault);
     });
@@ -105,7 +112,7 @@ distributed_sparse_matrix build(MPI_Fint handle, shape_pair shape, const typed& 
     block.emplace(shape, values, first, second);
     options.emplace(given);
   });
-  return unlocked([&] {
+  return collective([&] {
     return distributed_sparse_matrix(ranks, block.value().get(), options.value(),
                                      {own_columns, scratch_bytes});
   });
@@ -116,7 +123,7 @@ auto share_out(MPI_Fint handle, shape_pair shape, const typed& values, const typ
   MPI_Comm ranks = from_python(handle);
   std::optional<sparse_input<coo_view>> entries;
   take_together(ranks, [&] { entries.emplace(shape, values, rows, columns); });
-  coo_matrix block = unlocked([&] { return distribute(ranks, entries.value().get(), row_cost); });
+  coo_matrix block = collective([&] { return distribute(ranks, entries.value().get(), row_cost); });
   return std::tuple(block.shape[0], to_python(std::move(block.values), true),
                     to_python(std::move(block.row_indices), true),
                     to_python(std::move(block.column_indices), true));
@@ -151,7 +158,7 @@ scalar inner(MPI_Fint handle, const typed& x, const typed& y, bool conjugate) {
     first.emplace(x, conjugate ? "dotc: x" : "dot: x");
     second.emplace(y, conjugate ? "dotc: y" : "dot: y");
   });
-  return unlocked(
+  return collective(
       [&] { return detail::dot(ranks, first.value(), second.value(), conjugate, false); });
 }
 
@@ -159,7 +166,7 @@ double norm(MPI_Fint handle, const typed& x) {
   MPI_Comm ranks = from_python(handle);
   std::optional<input> vector;
   take_together(ranks, [&] { vector.emplace(x, "nrm2: x"); });
-  return unlocked([&] { return nrm2(ranks, vector.value()); });
+  return collective([&] { return nrm2(ranks, vector.value()); });
 }
 
 std::vector<shape_pair> split(const typed& row_offsets, int parts, int row_cost) {

@@ -47,9 +47,10 @@ class multiplication {
   }
 
   [[nodiscard]] auto run(const sparse_matrix& a, const auto&... out) const {
-    const nb::gil_scoped_release released;
-    return sparse_first_ ? matmul(a, dense_, out..., options_)
-                         : matmul(dense_, a, out..., options_);
+    return unlocked([&] {
+      return sparse_first_ ? matmul(a, dense_, out..., options_)
+                           : matmul(dense_, a, out..., options_);
+    });
   }
 
  private:

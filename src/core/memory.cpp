@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -23,10 +22,14 @@ void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 #endif
 }
 
+// A product has several buffers that it usually does not need.
+alignas(cache_line) std::byte nothing;
+
 }  // namespace
 
 void* allocate(std::int64_t bytes) {
-  const auto size = static_cast<std::size_t>(std::max<std::int64_t>(bytes, 1));
+  if (bytes <= 0) return &nothing;
+  const auto size = static_cast<std::size_t>(bytes);
   void* memory = nullptr;
   if (posix_memalign(&memory, cache_line, size) != 0) {
     fail<error_kind::memory>("out of memory: could not allocate ", bytes, " bytes");
@@ -35,6 +38,8 @@ void* allocate(std::int64_t bytes) {
   return memory;
 }
 
-void deallocate(void* memory) { std::free(memory); }
+void deallocate(void* memory) {
+  if (memory != &nothing) std::free(memory);
+}
 
 }  // namespace mezzo::core

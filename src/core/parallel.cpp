@@ -1,109 +1,210 @@
 #include "core/parallel.hpp"
 
-#include <omp.h>
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <fstream>
-#include <sstream>
-#include <string>
+#include <exception>
+#include <utility>
 
 #include <mezzo/runtime.hpp>
 
-#include "core/fail.hpp"
+#include "core/clock.hpp"
 #include "core/float_mode.hpp"
 #include "core/memory.hpp"
+#include "core/openmp_team.hpp"
+#include "core/pool.hpp"
 
-namespace mezzo {
+namespace mezzo::core {
 namespace {
 
-constexpr int max_threads = 1024;
+using namespace std::chrono_literals;
 
-// A fork handler cannot see a fork that came before Mezzo was loaded, as when a worker process
-// imports it after its parent ran PyTorch. Linux records that in the flags of proc_pid_stat(5).
-bool forked_before_loading() noexcept {
-  constexpr unsigned forked_without_exec = 0x40;
-  constexpr int fields_between_name_and_flags = 6;
-  std::string text;
-  std::getline(std::ifstream("/proc/self/stat"), text, '\0');
-  std::istringstream fields(text.substr(text.rfind(')') + 1));
-  for (int i = 0; i < fields_between_name_and_flags; ++i) fields >> text;
-  unsigned flags = 0;
-  fields >> flags;
-  return (flags & forked_without_exec) != 0;
+class job;
+
+/// What a thread knows of the call that it is in.
+struct call_state {
+  job* shared = nullptr;
+  void (*check)() = nullptr;  ///< Of the innermost interrupt_scope.
+  nanoseconds next_check{};   ///< Zero until the scope's first look at the clock.
+  nanoseconds last_job_ended{};
+
+  /// Returns the time, on the coarse clock.
+  nanoseconds check_if_due() {
+    constexpr nanoseconds between_checks = 50ms;
+    const nanoseconds now = read_coarse_clock();
+    if (now < next_check) return now;
+    if (std::exchange(next_check, now + between_checks) != 0ns) call_check();
+    return now;
+  }
+
+  void call_check();
+};
+
+constinit thread_local call_state this_call;
+
+/// The check may be Python's, and a signal handler may do anything, such as call Mezzo.
+void call_state::call_check() {
+  struct set_aside {
+    call_state held = std::exchange(this_call, {});
+    ~set_aside() { this_call = held; }
+  } const outer;
+  const default_float_mode mode;
+  outer.held.check();
 }
 
-std::atomic<int> chosen_threads = 0;
-std::atomic<bool> is_child = forked_before_loading();
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { is_child = true; });
+/// Checks between tasks. Even the coarse clock is too dear to read after each of the shortest.
+class between_tasks {
+ public:
+  explicit between_tasks(call_state& call) : call_(call), left_(call.check != nullptr ? 1 : -1) {}
 
-/// A run of task indices, on a cache line of its own.
-struct alignas(core::cache_line) share {
-  std::int64_t next;
-  std::int64_t end;
+  void operator()() {
+    if (--left_ != 0) return;
+    const nanoseconds now = call_.check_if_due();
+    constexpr std::int64_t longest_stride = 16;
+    left_ = stride_ = std::exchange(last_, now) == now ? std::min(2 * stride_, longest_stride) : 1;
+  }
 
-  std::int64_t take() { return std::atomic_ref(next).fetch_add(1, std::memory_order_relaxed); }
+ private:
+  call_state& call_;
+  std::int64_t left_;
+  std::int64_t stride_ = 1;
+  nanoseconds last_{};
 };
+
+/// Ends a task once another has thrown.
+struct abandoned {};
+
+/// One call of `parallel_for` on several threads. It allocates nothing, so nothing can fail once a
+/// product has begun to write.
+class job final : public shared_work {
+ public:
+  // NOLINTNEXTLINE(*-member-init): only the shares in use need a value.
+  job(std::int64_t count, int threads, task_function task, const void* context)
+      : task_(task), context_(context), used_(std::min(threads, max_shares)) {
+    for (int i = 0; i < used_; ++i) shares_[i] = {count * i / used_, count * (i + 1) / used_};
+  }
+
+  void help(int thread) noexcept override {
+    take_tasks(thread, [] {});
+  }
+
+  /// Calls `after_each()` after each task that this thread runs.
+  template <class Hook>
+  void take_tasks(int thread, const Hook& after_each) noexcept {
+    const default_float_mode mode;
+    call_state& call = this_call;
+    call.shared = this;
+    between_tasks check(call);
+    guard([&] {
+      for (int turn = 0; turn < used_; ++turn) {
+        share& from = shares_[(thread + turn) % used_];
+        for (std::int64_t index = from.take(); index < from.end && !stopped();
+             index = from.take()) {
+          task_(context_, index, thread);
+          after_each();
+          check();
+        }
+      }
+    });
+    call.shared = nullptr;
+  }
+
+  /// Keeps the first exception.
+  template <class Step>
+  void guard(const Step& step) noexcept {
+    try {
+      step();
+    } catch (...) {
+      if (!stopped_.exchange(true)) fault_ = std::current_exception();
+    }
+  }
+
+  [[nodiscard]] bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
+
+  void rethrow_any_fault() const {
+    if (fault_) std::rethrow_exception(fault_);
+  }
+
+ private:
+  /// Larger teams put several threads on one share.
+  static constexpr int max_shares = 64;
+
+  /// A run of task indices, on a cache line of its own.
+  struct alignas(cache_line) share {
+    std::int64_t next;
+    std::int64_t end;
+
+    std::int64_t take() { return std::atomic_ref(next).fetch_add(1, std::memory_order_relaxed); }
+  };
+
+  task_function task_;
+  const void* context_;
+  int used_;
+  std::atomic<bool> stopped_ = false;
+  std::exception_ptr fault_;
+  std::array<share, max_shares> shares_;
+};
+
+/// Waking a worker takes the caller some microseconds, and the worker tens more. That pays if the
+/// work is long, or if calls are following one another, so that the next will find it awake.
+void run_on_pool(job& work, std::int64_t count, int threads) {
+  constexpr nanoseconds worth_waking = 60us;
+  constexpr std::int64_t enough_to_sample = 4;
+  crew helpers(work, threads - 1);
+  nanoseconds start = helpers.has_sleepers() ? read_clock() : 0ns;
+  const bool in_a_loop = start - this_call.last_job_ended < worth_waking && !crew::is_crowded();
+  if (count < enough_to_sample * threads || in_a_loop) helpers.wake();
+  std::int64_t done = 0;
+  std::int64_t next_estimate = 1;
+  work.take_tasks(0, [&] {
+    if (!helpers.has_sleepers()) return;
+    // The first task finds the caches cold. The rest are timed after 1, 4, 16 and so on.
+    if (done == 0) start = read_clock();
+    if (done == next_estimate) {
+      if ((read_clock() - start) * (count - 1 - done) > worth_waking * done) helpers.wake();
+      next_estimate *= 4;
+    }
+    ++done;
+  });
+  while (!helpers.dismiss()) work.guard(check_interrupt);
+  if (helpers.has_sleepers()) this_call.last_job_ended = read_clock();
+}
 
 }  // namespace
 
-int num_threads() {
-  if (core::forked() || omp_in_parallel() != 0) return 1;
-  const int chosen = chosen_threads;
-  return std::min(chosen > 0 ? chosen : omp_get_max_threads(), max_threads);
+bool in_shared_task() { return this_call.shared != nullptr; }
+
+void check_interrupt() {
+  call_state& call = this_call;
+  if (call.shared != nullptr && call.shared->stopped()) throw abandoned{};
+  if (call.check != nullptr) call.check_if_due();
 }
 
-void set_num_threads(int count) {
-  if (count < 0 || count > max_threads) {
-    core::fail("set_num_threads: the count is ", count, " but must be from 0 to ", max_threads);
-  }
-  chosen_threads = count;
-}
-
-bool core::forked() { return is_child; }
-
-int core::threads_for(std::int64_t work, std::int64_t grain) {
-  return static_cast<int>(std::clamp<std::int64_t>(work / grain, 1, num_threads()));
-}
-
-void core::run_tasks(std::int64_t count, int threads, task_function task, const void* context) {
-  if (count == 0) return;
-  if (threads == 1 || count == 1) {
+void run_tasks(std::int64_t count, int threads, task_function task, const void* context) {
+  threads = static_cast<int>(std::min<std::int64_t>(threads, count));
+  if (threads <= 1 || in_shared_task()) {
     const default_float_mode mode;
-    for (std::int64_t index = 0; index < count; ++index) task(context, index, 0);
-    return;
-  }
-  if (count <= threads) {  // With nothing to share out, the threads need not meet in memory.
-#pragma omp parallel num_threads(threads)
-    {
-      const default_float_mode mode;
-      const int thread = omp_get_thread_num();
-      for (int index = thread; index < count; index += omp_get_num_threads()) {
-        task(context, index, thread);
-      }
+    between_tasks check(this_call);
+    for (std::int64_t index = 0; index < count; ++index) {
+      if (index > 0) check();
+      task(context, index, 0);
     }
     return;
   }
-  // On the stack, so that nothing can fail once a product has begun to write. Teams larger than
-  // this put several threads on one share.
-  constexpr int max_shares = 64;
-  std::array<share, max_shares> shares;
-  const int used = std::min(threads, max_shares);
-  for (int i = 0; i < used; ++i) shares[i] = {count * i / used, count * (i + 1) / used};
-
-#pragma omp parallel num_threads(threads)
-  {
-    const default_float_mode mode;
-    const int thread = omp_get_thread_num();
-    for (int turn = 0; turn < used; ++turn) {
-      share& from = shares[(thread + turn) % used];
-      for (std::int64_t index = from.take(); index < from.end; index = from.take()) {
-        task(context, index, thread);
-      }
-    }
+  job work(count, threads, task, context);
+  if (openmp_team_is_awake(threads)) {
+    run_on_openmp_team(work, threads);
+  } else {
+    run_on_pool(work, count, threads);
   }
+  work.rethrow_any_fault();
 }
 
-}  // namespace mezzo
+}  // namespace mezzo::core
+
+mezzo::interrupt_scope::interrupt_scope(void (*check)())
+    : outer_(std::exchange(core::this_call.check, check)) {
+  core::this_call.next_check = {};
+}
+
+mezzo::interrupt_scope::~interrupt_scope() { core::this_call.check = outer_; }

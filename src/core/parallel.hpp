@@ -3,27 +3,57 @@
 
 #include <cstdint>
 
+#include <mezzo/export.hpp>
+
 namespace mezzo::core {
+
+inline constexpr int max_threads = 1024;
 
 /// Whether this process is a forked copy of another. OpenMP's threads and any held locks did not
 /// survive the fork, so nothing may wait for them.
 bool forked();
 
+/// Whether this thread is running a task that others share.
+bool in_shared_task();
+
 /// As many threads as are allowed, but few enough that each has `grain` of the work.
 int threads_for(std::int64_t work, std::int64_t grain);
 
 using task_function = void (*)(const void* context, std::int64_t index, int thread);
-void run_tasks(std::int64_t count, int threads, task_function task, const void* context);
+MEZZO_API void run_tasks(std::int64_t count, int threads, task_function task, const void* context);
 
 /// Calls `body(index, thread)` once for each index below `count`, in the default floating-point
 /// mode, with `thread` below `threads`. Each thread takes a run of neighbouring indices and then
-/// helps the others. The body must not throw, and this does not.
+/// helps the others. The caller is thread 0, and does all of the work if no other thread comes.
+///
+/// If a task throws, or the call is interrupted, this throws too, once no task is running.
 template <class Body>
 void parallel_for(std::int64_t count, int threads, const Body& body) {
   const task_function task = [](const void* context, std::int64_t index, int thread) {
     (*static_cast<const Body*>(context))(index, thread);
   };
-  run_tasks(count, threads, task, &body);
+  if (count > 0) run_tasks(count, threads, task, &body);
 }
+
+/// Throws if the call has been interrupted. `parallel_for` does this between tasks. A long task or
+/// a long loop on one thread does it now and then.
+void check_interrupt();
+
+/// Paces those checks, for a loop whose steps take nanoseconds.
+class interrupt_pacer {
+ public:
+  void add(std::int64_t steps = 1) {
+    steps_ += steps;
+    if (steps_ < steps_between_checks) [[likely]]
+      return;
+    steps_ = 0;
+    check_interrupt();
+  }
+
+ private:
+  static constexpr std::int64_t steps_between_checks = 1 << 16;
+
+  std::int64_t steps_ = 0;
+};
 
 }  // namespace mezzo::core

@@ -13,7 +13,7 @@
 namespace mezzo::cpu {
 namespace {
 
-constexpr std::int64_t room = sparse::max_block_entries;
+constexpr std::int64_t most = sparse::max_block_entries;
 
 template <class Real>
 void shift(std::span<Real> numbers, int exponent) {
@@ -39,13 +39,12 @@ block_values::block_values(const core::spmm_problem& problem, const kernel_set& 
       kernels_(kernels),
       sum_type_(problem.by.type),
       wide_type_(is_complex(values_.type) ? sum_type_ : part_type(sum_type_)),
-      rows_room_(room * width * size_of(sum_type_)),
-      wide_(threads * room * size_of(wide_type_)) {
+      rows_room_(most * width * size_of(sum_type_)) {
   if (!values_.has_extremes) return;
-  excess_ = core::buffer<int>(threads * room);
-  counting_ = core::buffer<sparse::index>(room + sparse::index_padding);
-  std::fill(counting_.begin() + room, counting_.end(), 0);
-  std::iota(counting_.begin(), counting_.begin() + room, 0);
+  excess_ = core::buffer<int>(threads * most);
+  counting_ = core::buffer<sparse::index>(most + sparse::index_padding);
+  std::fill(counting_.begin() + most, counting_.end(), 0);
+  std::iota(counting_.begin(), counting_.begin() + most, 0);
   rows_ = core::buffer<std::byte>(threads * rows_room_);
 }
 
@@ -54,10 +53,10 @@ bool block_values::has_extremes(const sparse::block& block) const {
                                              block.entries) != nullptr;
 }
 
-const void* block_values::widen(const sparse::block& block, int thread) {
+const void* block_values::widen(const sparse::block& block, int thread, void* room) {
   const core::const_matrix stored = values_.column().row_range(block.first_entry, block.entries);
   if (!values_.scaled() && stored.type == wide_type_) return stored.data;
-  std::byte* const wide = &wide_[thread * room * size_of(wide_type_)];
+  auto* const wide = static_cast<std::byte*>(room);
   if (values_.scaled() && wide_type_ == dtype::f32 && !has_extremes(block)) {
     kernels_.widen_scaled(stored, &values_.factors[block.first_entry],
                           reinterpret_cast<float*>(wide));
@@ -82,7 +81,7 @@ template <class Real>
 void block_values::apply_scales(const sparse::block& block, Real* parts, int thread) {
   const bool complex = is_complex(wide_type_);
   if (has_extremes(block)) {
-    int* excess = &excess_[thread * room];
+    int* excess = &excess_[thread * most];
     const std::int64_t count = complex ? 2 : 1;
     plan_.for_each_row(block, [&](std::int64_t row, std::int64_t first, auto columns) {
       for (const sparse::index column : columns) {
@@ -111,7 +110,7 @@ void block_values::compensate(const sparse::block& block, int thread, gather_tas
   for (std::int64_t e = 0; e < block.entries; ++e) {
     copy(kernels_, task.b.row_range(task.columns[e], 1), rows.row_range(e, 1));
     const core::matrix row = rows.row_range(e, 1).parts();
-    const int excess = excess_[(thread * room) + e];
+    const int excess = excess_[(thread * most) + e];
     if (excess == 0) continue;
     if (row.type == dtype::f32) {
       shift(std::span(reinterpret_cast<float*>(row.data), row.columns), excess);

@@ -19,8 +19,8 @@ class block_values {
   block_values(const core::spmm_problem& problem, const kernel_set& kernels, int threads,
                std::int64_t width);
 
-  /// They last until this thread's next call.
-  const void* widen(const sparse::block& block, int thread);
+  /// `room` has space for a sum for each entry. They are there, unless they need no widening.
+  const void* widen(const sparse::block& block, int thread, void* room);
 
   [[nodiscard]] bool has_extremes(const sparse::block& block) const;
 
@@ -37,7 +37,6 @@ class block_values {
   dtype sum_type_;
   dtype wide_type_;
   std::int64_t rows_room_;
-  core::buffer<std::byte> wide_;
   // These three are empty unless the matrix has extremes.
   core::buffer<int> excess_;
   core::buffer<sparse::index> counting_;

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "core/parallel.hpp"
 #include "cpu/copy.hpp"
 #include "cpu/elementwise.hpp"
 
@@ -138,6 +139,7 @@ class block_product {
     const matrix sums = sums_for(c, 0);
     std::memset(sums.data, 0, sums.rows * sums.row_step);
     for (std::int64_t k = 0, depth = 0; k < a.columns; k += depth) {
+      if (k > 0) core::check_interrupt();
       depth = std::min(how_.block_depth, a.columns - k);
       // The last block needs a whole vector.
       if (const std::int64_t left = a.columns - k - depth; left > 0 && left < widest_vector)
@@ -225,6 +227,7 @@ class block_product {
     const bool by_tiles = a.has_dense_rows() && a.columns > 128;
     const std::int64_t strip = by_tiles ? kernels_.dense.tile_rows : band_rows;
     for (std::int64_t k = 0; k < a.columns; k += how_.block_depth) {
+      if (k > 0) core::check_interrupt();
       const std::int64_t depth = std::min(how_.block_depth, a.columns - k);
       const std::int64_t later = std::min(how_.block_depth, a.columns - k - depth);
       const bool tiny_b = pack_b(b.row_range(k, depth));

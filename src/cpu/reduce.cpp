@@ -56,7 +56,9 @@ auto fold(const const_matrix& x, dtype sum_part, const OfChunk& of_chunk) {
   core::parallel_for(segments, core::threads_for(x.columns, worth_a_thread), [&](auto i, int) {
     const std::int64_t end = std::min((i + 1) * segment, x.columns);
     total sum{};
+    core::interrupt_pacer pacer;
     for (std::int64_t first = i * segment; first < end; first += chunk) {
+      pacer.add(chunk);
       sum += of_chunk(first, std::min(chunk, end - first));
     }
     totals[i] = sum;

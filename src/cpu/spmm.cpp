@@ -1,6 +1,7 @@
 #include "cpu/spmm.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -130,11 +131,12 @@ class product {
                 int thread) {
     const bool whole_rows = block.piece == sparse::block::whole_rows;
     const sparse::segment piece{0, static_cast<std::uint16_t>(block.entries), 0};
+    alignas(core::cache_line) std::array<std::byte, sparse::max_block_entries * sizeof(Sum)> wide;
     gather_task task{
         .segments = whole_rows ? &a_.segments[block.first_row] : &piece,
         .rows = block.rows,
         .columns = &a_.column_indices[block.first_entry],
-        .values = values_.widen(block, thread),
+        .values = values_.widen(block, thread, wide.data()),
         .complex_values = is_complex(problem_.values->type),
         .conjugate_values = problem_.conjugate_a,
         .b = b,

@@ -37,7 +37,6 @@ elseif(found)
     zip_writer.cpp)
   target_include_directories(mezzo_io PRIVATE .. ${zip_headers})
   target_link_libraries(mezzo_io PUBLIC mezzo_core PRIVATE
-    OpenMP::OpenMP_CXX
     ZLIB::ZLIB
     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
     $<BUILD_INTERFACE:${zip_library}>

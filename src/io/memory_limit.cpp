@@ -10,22 +10,9 @@
 
 #include <mezzo/io.hpp>
 
+#include "core/control_groups.hpp"
+
 namespace mezzo {
-namespace {
-
-/// A group is also bound by the limits of those above it. One that has no limit says "max".
-void apply_group_limits(const std::string& root, std::string group, const std::string& file,
-                        std::int64_t& limit) {
-  for (;; group.erase(group.rfind('/'))) {
-    std::int64_t bytes = 0;
-    if (std::ifstream(std::string(root).append(group).append(file)) >> bytes) {
-      limit = std::min(limit, bytes);
-    }
-    if (!group.starts_with('/')) return;
-  }
-}
-
-}  // namespace
 
 std::int64_t memory_limit() {
   std::int64_t limit = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
@@ -35,14 +22,13 @@ std::int64_t memory_limit() {
       limit = static_cast<std::int64_t>(own.rlim_cur);
     }
   }
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const std::string group = line.substr(std::min(line.find('/'), line.size()));
-    if (line.starts_with("0::")) apply_group_limits("/sys/fs/cgroup", group, "/memory.max", limit);
-    if (line.find(":memory:") != std::string::npos) {
-      apply_group_limits("/sys/fs/cgroup/memory", group, "/memory.limit_in_bytes", limit);
+  core::for_each_control_group("memory", [&](const std::string& folder, int version) {
+    std::int64_t bytes = 0;  // A group that has no limit says "max".
+    if (std::ifstream(folder + (version == 2 ? "/memory.max" : "/memory.limit_in_bytes")) >>
+        bytes) {
+      limit = std::min(limit, bytes);
     }
-  }
+  });
   return limit;
 }
 

@@ -15,7 +15,7 @@
 
 #include <mezzo/runtime.hpp>
 
-#include "core/float_mode.hpp"
+#include "core/parallel.hpp"
 #include "io/printable.hpp"
 
 namespace mezzo::io {
@@ -249,7 +249,6 @@ class pipeline {
 
   /// What each thread runs.
   void work() noexcept {
-    const core::default_float_mode mode;
     std::vector<char> storage;
     block_parser parser(format_);
     while (const std::optional<block> next = read_block(storage)) {
@@ -361,10 +360,9 @@ void entry_batch::store(coo_matrix& matrix, std::int64_t first) const {
 entry_totals read_entries(input_file& file, const entry_format& format,
                           const batch_function& take) {
   pipeline blocks(file, format, take);
-  [[maybe_unused]] const auto threads = static_cast<int>(std::clamp<std::int64_t>(
+  const auto threads = static_cast<int>(std::clamp<std::int64_t>(
       file.most_left() / std::int64_t{input_file::block_size}, 1, num_threads()));
-#pragma omp parallel num_threads(threads) if (threads > 1)
-  blocks.work();
+  core::parallel_for(threads, threads, [&](std::int64_t, int) { blocks.work(); });
   return blocks.result();
 }
 

@@ -14,7 +14,7 @@
 #include <mezzo/detail/batches.hpp>
 #include <mezzo/runtime.hpp>
 
-#include "core/float_mode.hpp"
+#include "core/parallel.hpp"
 #include "io/formats.hpp"
 
 namespace mezzo::io {
@@ -83,9 +83,7 @@ class line_writer {
     const auto shares = static_cast<int>((lines + lines_each - 1) / lines_each);
     text_.resize(lines * table::longest_line);
     std::vector<std::string_view> printed(shares);
-#pragma omp parallel for num_threads(shares) if (shares > 1)
-    for (int share = 0; share < shares; ++share) {
-      const core::default_float_mode mode;
+    core::parallel_for(shares, shares, [&](std::int64_t share, int) {
       const std::int64_t first = share * lines_each;
       char* const start = &text_[first * table::longest_line];
       char* end = start;
@@ -93,7 +91,7 @@ class line_writer {
         end = numbers.print(line, end);
       }
       printed[share] = {start, end};
-    }
+    });
     for (const std::string_view text : printed) file_.write(text);
     file_.advance(lines);
   }

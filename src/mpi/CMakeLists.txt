@@ -14,9 +14,9 @@ if(found)
     row_list.cpp
     split.cpp
     team.cpp)
-  target_link_libraries(mezzo_mpi_objects PUBLIC MPI::MPI_CXX mezzo_internals OpenMP::OpenMP_CXX)
+  target_link_libraries(mezzo_mpi_objects PUBLIC MPI::MPI_CXX mezzo_internals)
   add_library(mezzo_mpi $<TARGET_OBJECTS:mezzo_mpi_objects>)
   set_target_properties(mezzo_mpi PROPERTIES LINKER_LANGUAGE CXX)
-  target_link_libraries(mezzo_mpi PUBLIC mezzo_core MPI::MPI_CXX PRIVATE OpenMP::OpenMP_CXX)
+  target_link_libraries(mezzo_mpi PUBLIC mezzo_core MPI::MPI_CXX)
   mezzo_publish(mpi mezzo_mpi)
 endif()

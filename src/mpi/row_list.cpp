@@ -8,6 +8,8 @@
 #include <mezzo/runtime.hpp>
 #include <mezzo/transfer.hpp>
 
+#include "core/parallel.hpp"
+
 namespace mezzo::mpi {
 namespace {
 
@@ -39,18 +41,19 @@ void move_rows(side<const std::byte> from, side<std::byte> to, std::int64_t rows
                std::int64_t columns) {
   constexpr std::int64_t worth_a_thread = 1 << 16;
   const bool whole = columns > 1 && from.step == Size && to.step == Size;
-  [[maybe_unused]] const auto threads = static_cast<int>(
+  const auto threads = static_cast<int>(
       std::clamp<std::int64_t>(rows * columns * Size / worth_a_thread, 1, num_threads()));
-#pragma omp parallel for num_threads(threads) if (threads > 1)
-  for (std::int64_t i = 0; i < rows; ++i) {
-    if (whole) {
-      std::memcpy(to.row(i), from.row(i), columns * Size);
-      continue;
+  core::parallel_for(threads, threads, [&](std::int64_t share, int) {
+    for (std::int64_t i = rows * share / threads; i < rows * (share + 1) / threads; ++i) {
+      if (whole) {
+        std::memcpy(to.row(i), from.row(i), columns * Size);
+        continue;
+      }
+      for (std::int64_t j = 0; j < columns; ++j) {
+        std::memcpy(to.row(i) + (j * to.step), from.row(i) + (j * from.step), Size);
+      }
     }
-    for (std::int64_t j = 0; j < columns; ++j) {
-      std::memcpy(to.row(i) + (j * to.step), from.row(i) + (j * from.step), Size);
-    }
-  }
+  });
 }
 
 auto mover_for(dtype type) {

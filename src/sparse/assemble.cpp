@@ -31,7 +31,8 @@ void read_below(const const_view& numbers, std::int64_t limit, Take take, Refuse
   const core::const_matrix from = core::as_matrix(numbers);
   visit(from.type, [&]<class T>(std::type_identity<T>) {
     if constexpr (std::integral<T>) {
-      for (std::int64_t i = 0; i < from.rows; ++i) {
+      core::interrupt_pacer pacer;
+      for (std::int64_t i = 0; i < from.rows; ++i, pacer.add()) {
         const auto number = +*reinterpret_cast<const T*>(from.at(i, 0));
         if (std::cmp_less(number, 0) || std::cmp_greater_equal(number, limit)) {
           refuse(i, core::to_text(number));
@@ -106,9 +107,10 @@ void merge_rows(const core::buffer<entry>& entries, const core::const_matrix& va
   const int parts = is_complex(values.type) ? 2 : 1;
   const bool rounded_again = part_type(type) != dtype::f64;
   std::int64_t kept = 0;
+  core::interrupt_pacer pacer;
   for (std::int64_t row = 0, e = 0; row < matrix.rows; ++row) {
     const std::int64_t end = matrix.row_offsets[row + 1];
-    for (; e < end; ++kept) {
+    for (; e < end; ++kept, pacer.add()) {
       const entry* first = &entries[e++];
       while (e < end && entries[e].column == first->column) ++e;
       matrix.column_indices[kept] = first->column;
@@ -124,7 +126,9 @@ void merge_rows(const core::buffer<entry>& entries, const core::const_matrix& va
 
 assembly finish(core::buffer<entry> entries, const const_view& values, dtype type,
                 const row_block* blocks, csr matrix) {
+  core::interrupt_pacer pacer;
   for (std::int64_t row = 0; row < matrix.rows; ++row) {
+    pacer.add(matrix.row_length(row) + 1);
     entry* first = entries.data() + matrix.row_offsets[row];
     entry* last = first + matrix.row_length(row);
     if (!std::is_sorted(first, last)) std::sort(first, last);
@@ -149,7 +153,8 @@ assembly assemble(const csr_view& input, dtype type, const row_block* blocks) {
   read_offsets(input.row_offsets, count, matrix);
   matrix.column_indices = read_indices(input.column_indices, "column", matrix.columns);
   core::buffer<entry> entries(count);
-  for (std::int64_t e = 0; e < count; ++e) entries[e] = {matrix.column_indices[e], e};
+  core::interrupt_pacer pacer;
+  for (std::int64_t e = 0; e < count; ++e, pacer.add()) entries[e] = {matrix.column_indices[e], e};
   return finish(std::move(entries), input.values, type, blocks, std::move(matrix));
 }
 
@@ -160,10 +165,11 @@ assembly assemble(const coo_view& input, dtype type, const row_block* blocks) {
   matrix.column_indices = read_indices(input.column_indices, "column", matrix.columns);
 
   auto& offsets = matrix.row_offsets;
-  for (const index row : rows) ++offsets[row];
+  core::interrupt_pacer pacer;
+  for (std::int64_t e = 0; e < count; ++e, pacer.add()) ++offsets[rows[e]];
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   core::buffer<entry> entries(count);
-  for (std::int64_t e = count; e-- > 0;)
+  for (std::int64_t e = count; e-- > 0; pacer.add())
     entries[--offsets[rows[e]]] = {matrix.column_indices[e], e};
   return finish(std::move(entries), input.values, type, blocks, std::move(matrix));
 }

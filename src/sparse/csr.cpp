@@ -15,11 +15,14 @@ transposition transpose(const csr& matrix) {
   transposition result{csr::with_room(matrix.columns, matrix.rows, matrix.entries()),
                        core::buffer<std::int64_t>(matrix.entries())};
   auto& offsets = result.flipped.row_offsets;
-  for (std::int64_t e = 0; e < matrix.entries(); ++e) ++offsets[matrix.column_indices[e]];
+  core::interrupt_pacer pacer;
+  for (std::int64_t e = 0; e < matrix.entries(); ++e, pacer.add())
+    ++offsets[matrix.column_indices[e]];
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
 
   // Filling each row from its end leaves its offset at its start, and its columns ascending.
   for (std::int64_t row = matrix.rows; row-- > 0;) {
+    pacer.add(matrix.row_length(row) + 1);
     for (std::int64_t e = matrix.row_offsets[row]; e < matrix.row_offsets[row + 1]; ++e) {
       const std::int64_t place = --offsets[matrix.column_indices[e]];
       result.flipped.column_indices[place] = static_cast<index>(row);

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/memory.hpp"
+#include "core/parallel.hpp"
 
 namespace mezzo::sparse {
 
@@ -28,7 +29,9 @@ struct csr {
   /// Calls `body(row, column, position)` in CSR order.
   template <class Body>
   void for_each_entry(const Body& body) const {
+    core::interrupt_pacer pacer;
     for (std::int64_t row = 0; row < rows; ++row) {
+      pacer.add(row_length(row) + 1);
       for (std::int64_t e = row_offsets[row]; e < row_offsets[row + 1]; ++e) {
         body(row, column_indices[e], e);
       }

@@ -181,6 +181,7 @@ std::int64_t count_damaged(const plan& planned, const numbers& values, std::span
   if (!in_any(blocks, !losses.empty())) return 0;
   ledger debts(planned, values, share, blocks);
   for (const block& part : planned.blocks) {
+    core::check_interrupt();
     const auto end =
         std::ranges::lower_bound(losses, part.first_entry + part.entries, {}, &loss::position);
     if (end != losses.begin()) debts.charge(part, {losses.begin(), end});

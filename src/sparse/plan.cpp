@@ -59,6 +59,7 @@ void cut_blocks(const csr& matrix, plan& result) {
 
 void order_rows(const csr& matrix, plan& result) {
   for (const block& part : result.blocks) {
+    core::check_interrupt();
     const std::span rows(&result.segments[part.first_row], part.rows);
     if (part.piece != block::whole_rows) {
       rows[0] = {};
@@ -87,7 +88,8 @@ double measure_scatter(const plan& planned) {
   constexpr int slot_bits = 10;
   std::array<index, 1 << slot_bits> recent{};
   std::int64_t misses = 0;
-  for (std::int64_t e = 0; e < planned.entries; ++e) {
+  core::interrupt_pacer pacer;
+  for (std::int64_t e = 0; e < planned.entries; ++e, pacer.add()) {
     const index group = planned.column_indices[e] / neighbours;
     index& slot = recent[hashed(group, slot_bits)];
     misses += static_cast<int>(slot != group);
@@ -120,6 +122,7 @@ plan make_plan(const csr& matrix) {
   order_rows(matrix, result);
   index* next = result.column_indices.data();
   for (const block& part : result.blocks) {
+    core::check_interrupt();
     result.for_each_row(part, [&](std::int64_t, std::int64_t first, auto columns) {
       next = std::copy_n(matrix.column_indices.data() + first, columns.size(), next);
     });
@@ -133,6 +136,7 @@ csr to_csr(const plan& planned) {
   csr result = csr::with_room(planned.rows, planned.columns, planned.entries);
   auto& offsets = result.row_offsets;
   for (const block& part : planned.blocks) {
+    core::check_interrupt();
     planned.for_each_row(part, [&](std::int64_t row, std::int64_t first, auto columns) {
       offsets[row + 1] += std::ssize(columns);
       std::ranges::copy(columns, result.column_indices.data() + first);

@@ -79,7 +79,9 @@ double top_of(const format_range& format) {
 core::buffer<entry> measure(const csr& matrix, const numbers& values, const format_range& format,
                             const row_block* blocks) {
   core::buffer<double> sizes(matrix.entries());
+  core::interrupt_pacer pacer;
   for (std::int64_t e = 0; double& size : sizes) {
+    pacer.add();
     const std::complex<double> value = values[e++];
     size = std::max(finite_size(value.real()), finite_size(value.imag()));
   }
@@ -121,7 +123,9 @@ class solver {
   /// whether it lifted any.
   bool sweep(int margin) {
     std::vector<std::int16_t> next = lifts_;
+    core::interrupt_pacer pacer;
     for (std::int64_t row = 0; row < matrix_.rows; ++row) {
+      pacer.add(matrix_.row_length(row) + 1);
       const int shift = shift_of(row);
       for (std::int64_t e = matrix_.row_offsets[row]; e < matrix_.row_offsets[row + 1]; ++e) {
         const int negligible = entries_[e].typical - margin;

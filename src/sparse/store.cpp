@@ -66,6 +66,7 @@ class attempt {
     const std::vector<std::uint8_t> unusual = round(request_.given);
     for (std::int64_t first = 0; first < planned_.entries && !overflow_; first += group) {
       if (unusual[first / group] == 0) continue;
+      core::check_interrupt();
       for (std::int64_t e = first; e < std::min(first + group, planned_.entries); ++e) {
         if (screen_(stored_at(e), parts())) examine(e, 0);
       }

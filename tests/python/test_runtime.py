@@ -1,6 +1,7 @@
 """Mezzo as a guest in a Python process. Most of these need a fresh one."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -186,3 +187,102 @@ def test_a_million_calls_do_not_grow_memory():
     assert (
         int(run(program)) < 500_000
     )  # The least leak, 16 bytes in one call of the ten, is 1.6 MB.
+
+
+WORKERS = """
+        def workers():
+            names = (open(f"/proc/self/task/{t}/comm").read() for t in os.listdir("/proc/self/task"))
+            return sum(name == "mezzo\\n" for name in names)
+
+        def count_workers(_=None):
+            import mezzo, time
+            mezzo.set_num_threads(3)
+            assert (graph(2000, 50_000) @ np.ones((2000, 64))).sum() == 64 * 50_000
+            time.sleep(0.2)  # A new thread names itself.
+            return mezzo.num_threads(), workers()
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_a_child_process_uses_several_threads(method, tmp_path):
+    program = f"""
+        if __name__ == "__main__":
+            import multiprocessing
+            count_workers()
+            with multiprocessing.get_context("{method}").Pool(1) as children:
+                print(children.map(count_workers, [0]))
+    """
+    script = tmp_path / "parent.py"
+    script.write_text(PRELUDE + textwrap.dedent(WORKERS + program))
+    assert subprocess.check_output([sys.executable, script], text=True).strip() == "[(3, 2)]"
+
+
+def test_it_carries_on_if_no_thread_can_be_created():
+    program = """
+        import mezzo, resource
+        mezzo.set_num_threads(1)
+        a, x, y = graph(2000, 50_000), np.ones((2000, 64)), np.empty((2000, 64))
+        mezzo.set_num_threads(4)
+        resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + (1 << 20), -1))
+        print(mezzo.matmul(a, x, out=y).sum() == 64 * 50_000, workers())
+    """
+    assert run(WORKERS + program) == "True 0"
+
+
+def test_the_affinity_mask_bounds_the_threads(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    program = """
+        import mezzo
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(mezzo.num_threads())
+    """
+    assert run(program) == "1"
+
+
+@pytest.mark.parametrize(("quota", "most"), [(100_000, 1), (150_000, 2), ("max", 1024)])
+def test_a_containers_quota_bounds_the_threads(quota, most, monkeypatch):
+    """The child gets a private, made-up /sys/fs/cgroup, with the files of both versions."""
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    alone = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
+    mount = "mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup"
+    if not shutil.which("unshare") or subprocess.run([*alone, mount]).returncode != 0:
+        pytest.skip("this user cannot make a mount namespace")
+    script = f"""{mount}; mkdir cpu; echo {quota} 100000 > cpu.max
+        echo {quota} > cpu/cpu.cfs_quota_us; echo 100000 > cpu/cpu.cfs_period_us
+        "$0" -c 'import mezzo; print(mezzo.num_threads())'"""
+    threads = int(subprocess.check_output([*alone, script, sys.executable]))
+    assert threads == min(most, len(os.sched_getaffinity(0)))
+
+
+def test_the_workers_go_to_sleep():
+    program = """
+        count_workers()
+        for task in os.listdir("/proc/self/task"):
+            if "(mezzo)" in (stat := open(f"/proc/self/task/{task}/stat").read()):
+                print(stat.split()[2])
+    """
+    assert run(WORKERS + program).split() == ["S", "S"]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_a_long_call(threads):
+    # Each would take hours, and its operands repeat one element so as to take no memory.
+    program = f"""
+        import mezzo, signal
+        mezzo.set_num_threads({threads})
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        def ones(*shape):
+            return np.broadcast_to(np.float16(1), shape)
+        for call in (
+            lambda: mezzo.matmul(ones(300, 10**10), ones(10**10, 300)),
+            lambda: mezzo.matmul(ones(1, 10**13), ones(10**13, 2)),
+            lambda: mezzo.asum(ones(10**15)),
+        ):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            try:
+                call()
+            except KeyboardInterrupt:
+                print("stopped")
+        print((graph(2000, 50_000) @ np.ones((2000, 64))).sum() == 64 * 50_000)
+    """
+    assert run(program).split() == ["stopped"] * 3 + ["True"]

@@ -11,13 +11,13 @@ namespace {
 
 TEST(threads, follow_openmp_unless_set) {
   const int original = omp_get_max_threads();
-  omp_set_num_threads(5);
-  EXPECT_EQ(num_threads(), 5);
+  omp_set_num_threads(1);
+  EXPECT_EQ(num_threads(), 1);
   set_num_threads(3);
   EXPECT_EQ(num_threads(), 3);
-  EXPECT_EQ(omp_get_max_threads(), 5);
+  EXPECT_EQ(omp_get_max_threads(), 1);
   set_num_threads(0);
-  EXPECT_EQ(num_threads(), 5);
+  EXPECT_EQ(num_threads(), 1);
   omp_set_num_threads(original);
   EXPECT_TRUE(refuses([] { set_num_threads(-1); }, "the count is -1"));
 }

@@ -87,8 +87,8 @@ end
 "Waits for all of a device's work."
 synchronize(target::AbstractString)::Nothing = @call synchronize(Device(target)::Device)
 
-"The most threads that a call would use. They are OpenMP's, not Julia's."
+"The most threads that a call would use. They are Mezzo's own, not Julia's."
 num_threads()::Int = @call num_threads()::Int32
 
-"Zero goes back to OpenMP's count. Results do not depend on it."
+"Zero goes back to the default. Results do not depend on it."
 set_num_threads(count::Integer)::Nothing = @call set_num_threads(count::Int32)

@@ -12,12 +12,38 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from mezzo._operators import SELECTIONS, cast, library, operators, sum_type
+from mezzo._operators import SELECTIONS, cast, kernels, library, operators, sum_type
 
 _Gradients = tuple[Tensor | None, ...]
 
-_unpack_dual: Callable[[Tensor], Any] = torch.autograd.forward_ad.unpack_dual
+_forward_ad: Any = torch.autograd.forward_ad
 _dispatcher: Any = torch._C  # Only some of it has annotations.
+
+
+_recorders: dict[str, Callable[..., Any]] = {}
+_PLAIN = (Tensor, torch.nn.Parameter)
+
+
+def is_eager() -> bool:
+    """Whether nothing but autograd is watching PyTorch's operators."""
+    return not (
+        torch.compiler.is_compiling()
+        or _dispatcher._len_torch_dispatch_stack()
+        or _dispatcher._len_torch_function_stack()
+        or _dispatcher._are_functorch_transforms_active()
+        or _dispatcher._is_tracing()
+    )
+
+
+def call(name: str, *inputs: Any) -> Any:
+    """Runs an operator. Where it can, it skips the dispatcher, which costs more than a small product."""
+    if is_eager() and all(
+        type(x) in _PLAIN and x.is_cpu and _dispatcher._has_storage(x)
+        for x in inputs
+        if isinstance(x, Tensor)
+    ):
+        return _recorders[name](None, *inputs)
+    return getattr(operators, name)(*inputs)
 
 
 def _adjoint_product(
@@ -26,8 +52,8 @@ def _adjoint_product(
     """The product of `x` with the conjugate of the matrix, for an operand of type `to`."""
     sums = sum_type(own, x.dtype, to)
     dtype = sums if sums.is_complex and not to.is_complex else to
-    product, _ = operators.spmm(
-        ctx.ticket, ctx.sizes, own, x.conj(), values, "sum", transposed, dtype
+    product, _ = call(
+        "spmm", ctx.ticket, ctx.sizes, own, x.conj(), values, "sum", transposed, dtype
     )
     return cast(product.conj().resolve_conj(), to)
 
@@ -35,7 +61,7 @@ def _adjoint_product(
 def _samples(ctx: Any, x: Tensor, y: Tensor, to: torch.dtype) -> Tensor:
     sums = sum_type(x.dtype, y.dtype, to)
     dtype = sums if sums.is_complex and not to.is_complex else to
-    return cast(operators.sddmm(ctx.ticket, ctx.sizes, x, y, dtype), to)
+    return cast(call("sddmm", ctx.ticket, ctx.sizes, x, y, dtype), to)
 
 
 def _save_product(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -135,6 +161,8 @@ def _register(name: str, save: Callable[..., None], gradients: Callable[..., _Gr
     operator = getattr(operators, name).default
 
     def compute(keys: Any, inputs: tuple[Any, ...]) -> Any:
+        if keys is None:
+            return kernels[name](*inputs)
         with _dispatcher._AutoDispatchBelowAutograd():
             return operator.redispatch(keys & _dispatcher._after_autograd_keyset, *inputs)
 
@@ -151,7 +179,9 @@ def _register(name: str, save: Callable[..., None], gradients: Callable[..., _Gr
 
     def record(keys: Any, *inputs: Any) -> Any:
         tensors = [each for each in inputs if isinstance(each, Tensor)]
-        if any(_unpack_dual(each).tangent is not None for each in tensors):
+        if _forward_ad._current_level >= 0 and any(
+            _forward_ad.unpack_dual(each).tangent is not None for each in tensors
+        ):
             raise NotImplementedError(
                 f"{name}: an operand has a tangent, but there is no forward-mode derivative"
             )
@@ -163,6 +193,7 @@ def _register(name: str, save: Callable[..., None], gradients: Callable[..., _Gr
             )
         return function.apply(*inputs, keys)
 
+    _recorders[name] = record
     library.impl(name, record, "Autograd", with_keyset=True)
 
 

@@ -16,13 +16,14 @@ Same = TypeVar("Same", bound="Matrix[Any]")
 
 
 class Matrix(Generic[Compiled]):
-    __slots__ = ("__weakref__", "_matrix", "_sizes")
+    __slots__ = ("__weakref__", "_matrix", "_sizes", "_transpose")
     __array_ufunc__ = None  # Makes NumPy leave `x @ a` to __rmatmul__.
 
     def __init__(self, matrix: Compiled) -> None:
         self._matrix = matrix
         # torch.compile can read this, though it cannot call the compiled module.
         self._sizes = (*matrix.shape, matrix.nnz)
+        self._transpose: Any = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -72,7 +73,10 @@ class Matrix(Generic[Compiled]):
     @uncompiled
     def T(self: Same) -> Same:
         """The transpose, at no cost. Its plan is built by its first product and kept."""
-        return type(self)(self._matrix.transposed())
+        if self._transpose is None:  # Making one takes several times as long as a small product.
+            self._transpose = type(self)(self._matrix.transposed())
+        transpose: Same = self._transpose
+        return transpose
 
     @property
     @uncompiled

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mezzo import _core
 from mezzo._arrays import borrow
 from mezzo._convert import convert
 from mezzo._sparse import SparseMatrix
@@ -109,18 +110,22 @@ def _spmm(
         raise ValueError("spmm: only a sum is transposed here; pass the transposed matrix instead")
     matrix = holder_of(int(ticket)).matrix
     out, winners = _empty_product(ticket, sizes, own, x, values, reduce, transposed, dtype)
+    how = (None, 1.0, 0.0, "exact", False, reduce)
     with queued(x, values):
         if values is not None:
             # In their own type they need no rounding or scales, and can stay on a GPU.
             given = borrow(values.detach(), "spmm: values")
             matrix = matrix.with_values(given, storage("spmm", given[1], None, "none"))
-        (matrix.transposed() if transposed else matrix).multiply_into(
-            borrow(x.detach(), "spmm: x"),
-            True,
-            (None, 1.0, 0.0, "exact", False, reduce),
-            borrow(winners, "spmm: winners", writable=True) if reduce in SELECTIONS else None,
-            borrow(out, "spmm: out", writable=True),
-        )
+        if transposed:
+            matrix = matrix.transposed()
+        if reduce in SELECTIONS or _core.multiply_if_plain(matrix, x, how, out) is None:
+            matrix.multiply_into(
+                borrow(x.detach(), "spmm: x"),
+                True,
+                how,
+                borrow(winners, "spmm: winners", writable=True) if reduce in SELECTIONS else None,
+                borrow(out, "spmm: out", writable=True),
+            )
     return out, winners
 
 
@@ -179,7 +184,7 @@ def _empty_entry_columns(ticket: Tensor, sizes: list[int], like: Tensor) -> Tens
 
 
 def _entry_values(ticket: Tensor, sizes: list[int], like: Tensor, dtype: torch.dtype) -> Tensor:
-    return _remembered(ticket, dtype, like, lambda a: a.to_csr(dtype)[0])
+    return _remembered(ticket, dtype, like, lambda a: convert(a.to_csr()[0], dtype))
 
 
 def _empty_entry_values(
@@ -187,6 +192,9 @@ def _empty_entry_values(
 ) -> Tensor:
     return like.new_empty(sizes[2], dtype=dtype)
 
+
+kernels: dict[str, Callable[..., Any]] = {}
+"""What each operator runs on real tensors."""
 
 for _name, _real, _traced in (
     ("spmm", _spmm, _empty_product),
@@ -196,6 +204,7 @@ for _name, _real, _traced in (
     ("entry_columns", _entry_columns, _empty_entry_columns),
     ("entry_values", _entry_values, _empty_entry_values),
 ):
+    kernels[_name] = _real
     library.impl(_name, _real, "CompositeExplicitAutograd")
     torch.library.register_fake(f"mezzo::{_name}", _traced, lib=library)
 

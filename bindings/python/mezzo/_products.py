@@ -59,6 +59,10 @@ def matmul(
     how = options("matmul", dtype, alpha, beta, compute, reproducible, reduce)
     if return_winners:
         return multiply_and_find_winners(a, b, how, out)
+    plain = _core.multiply_if_plain(_compiled(a), _compiled(b), how, out)
+    if plain is not None:
+        mark_written(out)
+        return plain
     if isinstance(a, SparseMatrix):
         return multiply_sparse(a, b, True, how, out)
     if isinstance(b, SparseMatrix):
@@ -71,6 +75,10 @@ def matmul(
         _core.multiply_into(left, right, how, borrow(out, "matmul: out", writable=True))
     mark_written(out)
     return out
+
+
+def _compiled(x: Any) -> Any:
+    return x._matrix if isinstance(x, SparseMatrix) else x
 
 
 def _leader_of(a: Any, b: Any) -> Any:

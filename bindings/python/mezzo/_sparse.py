@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -94,30 +94,37 @@ class SparseMatrix(Matrix[_core.Matrix]):
         values, columns, offsets = self._matrix.to_csr(dtype, not is_tensor(like))
         return adopt(*values, like), adopt(*columns, like), adopt(*offsets, like)
 
-    # With these, `scipy.sparse.linalg.aslinearoperator` takes the matrix.
+    # These are compiled, and leave to the private methods below whatever is not a plain array.
+    if TYPE_CHECKING:
 
-    @uncompiled
-    def matvec(self, x: Any) -> Any:
-        """`a @ x`, where integers become f64."""
-        return self @ _as_floats(x)
+        def __matmul__(self, other: Dense) -> Dense: ...
+        def __rmatmul__(self, other: Dense) -> Dense: ...
+        def matvec(self, x: Any) -> Any: ...
+        def rmatvec(self, x: Any) -> Any: ...
 
-    @uncompiled
-    def rmatvec(self, x: Any) -> Any:
-        """`a.H @ x`, where integers become f64."""
-        return self.H @ _as_floats(x)
+    else:
+        __matmul__, __rmatmul__ = _core.matmul_method, _core.rmatmul_method
+        # With these, `scipy.sparse.linalg.aslinearoperator` takes the matrix.
+        matvec, rmatvec = _core.matvec_method, _core.rmatvec_method
 
     matmat = matvec
     rmatmat = rmatvec
 
     @uncompiled
-    def __matmul__(self, other: Dense) -> Dense:
-        product: Dense = multiply_sparse(self, other, True, DEFAULTS)
-        return product
+    def _times(self, other: Any) -> Any:
+        return multiply_sparse(self, other, True, DEFAULTS)
 
     @uncompiled
-    def __rmatmul__(self, other: Dense) -> Dense:
-        product: Dense = multiply_sparse(self, other, False, DEFAULTS)
-        return product
+    def _times_on_the_left(self, other: Any) -> Any:
+        return multiply_sparse(self, other, False, DEFAULTS)
+
+    @uncompiled
+    def _matvec(self, x: Any) -> Any:
+        return self @ _as_floats(x)
+
+    @uncompiled
+    def _rmatvec(self, x: Any) -> Any:
+        return self.H @ _as_floats(x)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Narrow values go in as integers, so that any version of ml_dtypes can load them."""
@@ -201,9 +208,6 @@ def sparse(
 def multiply_sparse(
     sparse: SparseMatrix, dense: Any, sparse_first: bool, how: Options, out: Any = None
 ) -> Any:
-    if out is None and (type(dense) is np.ndarray or (is_tensor(dense) and dense.is_cpu)):
-        # Asking `queued` would add a tenth to a small product.
-        return _multiply(sparse._matrix, dense, sparse_first, how, None, None)
     with queued(dense, out):
         return _multiply(sparse._matrix, dense, sparse_first, how, out, None)
 

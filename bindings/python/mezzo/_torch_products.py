@@ -4,14 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mezzo import _gradients  # noqa: F401 (importing it registers them)
-from mezzo._dtypes import dtype_name, torch_types
-from mezzo._operators import cast, operators, sum_type
+from mezzo import _core
+from mezzo._dtypes import dtype_name, torch_names, torch_types
+from mezzo._gradients import call, is_eager
+from mezzo._operators import cast, sum_type
 from mezzo._scalars import Reduce
 from mezzo._sparse import SparseMatrix, sparse
 from mezzo._tracing import check_untracked, uncompiled
 
-_TYPES = torch_types()
+_TYPES, _NAMES = torch_types(), torch_names()
 
 
 def _matrix(operation: str, a: SparseMatrix) -> tuple[Tensor, list[int]]:
@@ -33,7 +34,7 @@ def _own_type(a: SparseMatrix) -> torch.dtype:
 
 
 def _autocasts(x: Tensor) -> bool:
-    return not x.is_meta and torch.is_autocast_enabled(x.device.type)
+    return not x.is_meta and torch.is_autocast_enabled("cpu" if x.is_cpu else x.device.type)
 
 
 def _operand(x: Tensor, what: str) -> Tensor:
@@ -59,10 +60,21 @@ def _named_type(operation: str, dtype: object) -> torch.dtype:
 def _product(
     a: SparseMatrix, x: Tensor, values: Tensor | None, reduce: Reduce, dtype: torch.dtype
 ) -> Tensor:
+    if (
+        values is None
+        and type(a) is SparseMatrix
+        and not x.requires_grad
+        and is_eager()
+        and dtype in _NAMES
+    ):
+        how = (_NAMES[dtype], 1.0, 0.0, "exact", False, reduce)
+        plain: Tensor | None = _core.multiply_if_plain(a._matrix, x, how, None)
+        if plain is not None:
+            return plain
     matrix = _matrix("spmm", a)
     own = _own_type(a) if values is None else values.dtype
     columns = x[:, None] if x.dim() == 1 else x
-    product: Tensor = operators.spmm(*matrix, own, columns, values, reduce, False, dtype)[0]
+    product: Tensor = call("spmm", *matrix, own, columns, values, reduce, False, dtype)[0]
     return product[:, 0] if x.dim() == 1 else product
 
 
@@ -127,7 +139,7 @@ def sddmm(a: SparseMatrix, x: Tensor, y: Tensor, dtype: object = None) -> Tensor
     left = _operand(x, "sddmm: x")
     right = left if y is x else _operand(y, "sddmm: y")
     to = _common_type(left.dtype, right.dtype) if dtype is None else _named_type("sddmm", dtype)
-    samples: Tensor = operators.sddmm(*_matrix("sddmm", a), left, right, to)
+    samples: Tensor = call("sddmm", *_matrix("sddmm", a), left, right, to)
     return samples
 
 

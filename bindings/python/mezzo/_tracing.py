@@ -10,15 +10,32 @@ import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from mezzo import _core
 from mezzo._versions import require
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
+@functools.cache
+def _pytorch() -> Any:
+    """Also tells the compiled module how to know a tensor that `check_untracked` is sure to pass."""
+    torch = require("torch")
+    native = torch._C
+    _core.meet_pytorch(
+        torch,
+        (
+            native._are_functorch_transforms_active,
+            native._is_tracing,
+            native._len_torch_function_stack,
+        ),
+    )
+    return torch
+
+
 def check_untracked(x: Any, what: str) -> None:
     """Refuses a tensor whose uses PyTorch is following. Errors start with `what`."""
-    torch = require("torch")
+    torch = _pytorch()
     native = torch._C
     if native._are_functorch_transforms_active() and native._functorch.is_functorch_wrapped_tensor(
         x

@@ -1,0 +1,51 @@
+// Mezzo's own threads.
+//
+// A caller offers its work to idle workers, and starts on it at once. When it runs out of work it
+// withdraws each offer that has not been taken. So it waits only for workers that are in the middle
+// of a task, and never for one that is asleep or that the scheduler has kept off a processor.
+#pragma once
+
+namespace mezzo::core {
+
+/// What threads other than the caller run. It returns when no task is left to start.
+class shared_work {
+ public:
+  virtual void help(int thread) noexcept = 0;
+
+ protected:
+  ~shared_work() = default;
+};
+
+struct worker;
+
+/// One call's offers. Any number of threads may each have one.
+class crew {
+ public:
+  /// Offers the work as threads 1 to `helpers`. It gets fewer if other callers hold some workers,
+  /// or if a thread cannot be created.
+  crew(shared_work& work, int helpers) noexcept;
+  crew(const crew&) = delete;
+  crew& operator=(const crew&) = delete;
+  ~crew() = default;
+
+  /// A worker that has gone to sleep does not see its offer until `wake`, which costs the caller
+  /// some microseconds.
+  [[nodiscard]] bool has_sleepers() const { return sleepers_ != 0; }
+  void wake() noexcept;
+
+  /// Withdraws the offers, and waits some tens of milliseconds for the workers that took theirs.
+  /// Call it until it returns true, when all have finished.
+  [[nodiscard]] bool dismiss() noexcept;
+
+  /// Whether other threads have lately kept workers off their processors. They then do not poll.
+  [[nodiscard]] static bool is_crowded();
+
+  /// Starts workers until there are so many, and returns whether it could.
+  static bool can_have(int helpers) noexcept;
+
+ private:
+  worker* first_ = nullptr;
+  unsigned sleepers_ = 0;
+};
+
+}  // namespace mezzo::core
