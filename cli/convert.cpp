@@ -58,9 +58,12 @@ void run_convert(const convert_arguments& arguments) {
   std::vector<std::string> left_out;
   read_options options = parse_read_options(arguments.reading);
   options.left_out = &left_out;
+  bool has_comments = false;
+  options.has_comments = &has_comments;
   file_content content = read_input(arguments.input, options, job.reading);
   if (!job.reading.empty())
     job.guard.refuse_to("lose any header and any columns that were not read");
+  if (has_comments) job.guard.refuse_to("lose its comments");
   leave_out(job, left_out);
   print_report(
       job, std::visit([&](auto& each) { return convert_content(job, std::move(each)); }, content));

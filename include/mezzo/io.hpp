@@ -106,6 +106,8 @@ struct read_options {
   /// Unless it is null, it gets a printable phrase on how an edge list was read, such as "an edge
   /// list from 'src' to 'dst', unweighted, mirrored". Other formats leave it empty.
   std::string* reading = nullptr;
+  /// Unless it is null, it is set to true if a Matrix Market file has comments, which are not read.
+  bool* has_comments = nullptr;
 };
 
 /// Reads a file or pipe by its content, gzipped or not. Values have the type that the file gives.

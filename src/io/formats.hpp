@@ -20,7 +20,7 @@ bool is_matrix_market_banner(const text_line& line);
 /// Whether it was meant for a banner, and so must not pass for a comment.
 bool resembles_matrix_market_banner(std::string_view text);
 file_content read_matrix_market(const std::shared_ptr<input_file>& file, const text_line& banner,
-                                file_share share);
+                                const read_options& options);
 void write_matrix_market(output_file& file, const const_view& values);
 void write_matrix_market_triples(output_file& file, const coo_view& triples);
 

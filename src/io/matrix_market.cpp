@@ -79,10 +79,13 @@ header parse_banner(const text_line& line) {
   return head;
 }
 
-text_line next_words(input_file& file) {
+text_line next_words(input_file& file, bool* has_comments) {
   while (const auto text = file.next_line()) {
     text_line line(*text, file.line_number(), marks);
     if (!line.words().empty()) return line;
+    if (has_comments != nullptr && text->find_first_not_of("% \t\r\n") != std::string_view::npos) {
+      *has_comments = true;
+    }
   }
   core::fail("it ends before the line that gives the sizes");
 }
@@ -106,8 +109,8 @@ void check_promise(const input_file& file, const header& head) {
                  held * static_cast<double>(size_of(head.type)));
 }
 
-void read_sizes(input_file& file, header& head) {
-  const text_line line = next_words(file);
+void read_sizes(input_file& file, header& head, bool* has_comments) {
+  const text_line line = next_words(file, has_comments);
   const std::size_t axes = head.is_vector ? 1 : 2;
   line.expect_words(
       axes + (head.is_sparse ? 1 : 0),
@@ -288,13 +291,13 @@ bool resembles_matrix_market_banner(std::string_view text) {
 }
 
 file_content read_matrix_market(const std::shared_ptr<input_file>& file, const text_line& banner,
-                                file_share share) {
+                                const read_options& options) {
   header head = parse_banner(banner);
-  head.share = share;
-  read_sizes(*file, head);
+  head.share = options.share;
+  read_sizes(*file, head, options.has_comments);
   if (!head.is_sparse) {
     const dims shape = head.shape();
-    return streamed_tensor({"", {shape.begin(), shape.end()}, head.type}, share,
+    return streamed_tensor({"", {shape.begin(), shape.end()}, head.type}, options.share,
                            [=](const auto& part) { return read_array(*file, head, part); });
   }
   coo_matrix result = read_listed(*file, head);

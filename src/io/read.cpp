@@ -75,7 +75,7 @@ file_content read_text(const std::shared_ptr<io::input_file>& file, const fs::pa
                        const read_options& options) {
   io::preamble head = io::read_preamble(*file, options.columns);
   if (!head.banner.text.empty()) {
-    return io::read_matrix_market(file, head.banner.split(), options.share);
+    return io::read_matrix_market(file, head.banner.split(), options);
   }
   return io::read_edge_list(*file, std::move(head), options, is_named(path, ".mtx"));
 }

@@ -38,6 +38,7 @@ def inputs(mezzo):
     scipy.io.mmwrite("a.mtx", TINY_ROW)
     mezzo("convert", "a.mtx", "a.safetensors")
     scipy.io.mmwrite("twice.mtx", scipy.sparse.coo_array(([2, 3], ([0, 0], [1, 1]))))
+    scipy.io.mmwrite("noted.mtx", TINY_ROW, comment="measured in May")
     Path("noted.tsv").write_text("source\ttarget\tweight\tnote\n0\t1\t2\tprecious\n")
     os.symlink("x.npy", "soft.npy")
     os.link("x.npy", "hard.npy")
@@ -64,6 +65,7 @@ def inputs(mezzo):
         ("convert long.npy long.npy", "round its long doubles"),
         ("convert twice.mtx twice.mtx --dtype f32", "merge repeated entries"),
         ("convert noted.tsv noted.tsv", "lose "),
+        ("convert noted.mtx noted.mtx", "lose its comments"),
         ("convert noted.npz noted.npz", "lose its metadata"),
         ("convert one.safetensors one.npy", "lose the tensor's name"),
     ],
