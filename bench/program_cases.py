@@ -41,10 +41,10 @@ def load(folder: Path, name: str) -> Any:
     return scipy.sparse.csr_array(matrix, dtype=np.float64)
 
 
-def in_f16(folder: Path, name: str) -> mezzo.SparseMatrix:
+def narrowed(folder: Path, name: str, dtype: str = "f16") -> mezzo.SparseMatrix:
     """Its rows sum to at most one in size, so a chain of products stays in range."""
     matrix = load(folder, name).sign()
-    return mezzo.sparse(matrix / abs(matrix).sum(1).max(), "f16")
+    return mezzo.sparse(matrix / abs(matrix).sum(1).max(), dtype)
 
 
 def seconds(step: Step) -> float:
@@ -68,10 +68,14 @@ def against_one_thread(step: Step, before: Step) -> dict[str, float]:
 
 def products(folder: Path) -> Steps:
     for name, widths in PRODUCTS.items():
-        a = in_f16(folder, name)
+        a = narrowed(folder, name)
         for width in widths:
             x = random_values((a.shape[1], width), 0).astype(np.float16)
             yield f"{name} × {width}", partial(a.__matmul__, x)
+    for name in "cora", "pubmed":
+        a = narrowed(folder, name, "bf16")
+        x = mezzo.convert(random_values((a.shape[1], 64), 0), "bf16")
+        yield f"{name} × 64, bf16", partial(a.__matmul__, x)
     for rows, depth, width in (1, 768, 768), (128, 128, 128), (64, 768, 768):
         x, w = (
             random_values(shape, 0).astype(np.float16) for shape in ((rows, depth), (depth, width))
@@ -152,7 +156,7 @@ def forward_passes(folder: Path) -> Steps:
             x = torch.relu(a @ layer(x))
 
     for name in "cora", "pubmed", "musae-github", "tolokers":
-        a = in_f16(folder, name)
+        a = narrowed(folder, name)
         for width in 16, 64:
             x = torch.from_numpy(random_values((a.shape[1], width), 0))
             dense = [torch.nn.Linear(width, width) for _ in range(3)]
@@ -170,6 +174,38 @@ def serve(steps: Steps) -> None:
                 times.append(seconds(step))
             time.sleep(0.02)  # Its threads must be asleep before the other build's turn.
             print(median(times), flush=True)
+
+
+def overflow_checks(folder: Path) -> Cases:
+    """A product whose type is named has no check, and is otherwise the same."""
+
+    def race(device: str, product: Callable[..., Any], *operands: Any) -> dict[str, float]:
+        given = [mezzo.to(each, device) for each in operands]
+
+        def run(dtype: str | None) -> None:
+            result = product(*given, dtype)
+            mezzo.synchronize(device)
+            del result
+
+        steps = {"checked": partial(run, None), "unchecked": partial(run, "f16")}
+        end = time.perf_counter() + 1
+        turns: list[list[float]] = []
+        while len(turns) < 100 or time.perf_counter() < end:
+            turns.append([seconds(step) for step in steps.values()])
+        return dict(zip(steps, map(median, zip(*turns, strict=True)), strict=True))
+
+    def dense(*shape: int) -> Any:
+        return random_values(shape, 0).astype(np.float16)
+
+    for device in mezzo.devices():
+        for name in "cora", "pubmed", "musae-github":
+            a = narrowed(folder, name)
+            x = dense(a.shape[1], 64)
+            yield f"{device}, {name} × 64", race(device, mezzo.matmul, a, x)
+            yield f"{device}, SDDMM on {name}", race(device, mezzo.sddmm, a, x, x)
+        for rows in 1, 256:
+            times = race(device, mezzo.matmul, dense(rows, 768), dense(768, 768))
+            yield f"{device}, dense {rows}×768×768", times
 
 
 def calls(_: Path) -> Cases:
@@ -200,6 +236,7 @@ PARTS: dict[str, Callable[[Path], Cases]] = {
     "products": lambda folder: each_against_one_thread(products(folder)),
     "after NumPy": after_numpy,
     "solvers": solving,
+    "overflow": overflow_checks,
     "layers": lambda folder: each_against_one_thread(forward_passes(folder)),
 }
 

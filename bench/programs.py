@@ -21,7 +21,7 @@ import report
 
 import mezzo
 
-PARTS = ("calls", "neighbours", "solvers", "layers", "alone")
+PARTS = ("calls", "neighbours", "solvers", "layers", "alone", "overflow")
 
 Times = dict[str, dict[str, float]]
 """For each case, the seconds of each contender."""
@@ -132,6 +132,10 @@ def main() -> None:
         compare_builds("Between PyTorch's layers", "layers", given)
     if "alone" in given.only:
         compare_builds("On a quiet machine", "products", given)
+    if "overflow" in given.only:
+        print_ratios(
+            "The check for overflow", measure("overflow", given.folder), "checked", "unchecked"
+        )
 
 
 if __name__ == "__main__":

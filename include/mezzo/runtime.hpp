@@ -19,8 +19,8 @@ MEZZO_API int num_threads();
 /// the default. Results do not depend on it.
 MEZZO_API void set_num_threads(int count);
 
-/// For a program that runs OpenMP regions between its calls of Mezzo. While the calling thread's
-/// OpenMP team is still spinning after a region, Mezzo then runs on that team and does not compete
+/// For a program that runs OpenMP regions between its calls of Mezzo. While the main thread's
+/// OpenMP team is still spinning after a region, its calls then run on that team and do not compete
 /// with it. The Python package turns this on when it first meets a PyTorch tensor.
 MEZZO_API void share_openmp_threads(bool allowed);
 

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "core/integers.hpp"
+#include "core/parallel.hpp"
 
 namespace mezzo::api {
 namespace {
@@ -23,8 +24,9 @@ void check_each(const core::convert_problem& problem) {
   const detail::integer_range range = core::range_of(type);
   // With these random bits, stochastic rounding goes as far as it can.
   const detail::rounder how{problem.options.rounding, false, ~0U};
+  core::interrupt_pacer pacer;
   for (std::int64_t i = 0; i < problem.from.rows; ++i) {
-    for (std::int64_t j = 0; j < problem.from.columns; ++j) {
+    for (std::int64_t j = 0; j < problem.from.columns; ++j, pacer.add()) {
       const auto value =
           core::exact_widening(*reinterpret_cast<const From*>(problem.from.at(i, j)));
       const bool is_nan = std::isnan(value);

@@ -13,6 +13,7 @@
 #include "api/sparse_access.hpp"
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
+#include "core/parallel.hpp"
 #include "sparse/damage.hpp"
 #include "sparse/numbers.hpp"
 
@@ -46,6 +47,7 @@ array with_scales_applied(const const_view& stored, const sparse::values& values
 array rounded(const sparse_matrix& a, const array& exact, dtype type) {
   array result = convert(exact, type);
   if (!is_float(part_type(type))) return result;  // `convert` refuses an integer that overflows.
+  if (is_product_type(type) && result_type(exact.dtype(), type) == type) return result;
   const core::default_float_mode mode;
   const sparse::numbers wanted(core::as_matrix(exact.view()));
   const sparse::numbers got(core::as_matrix(std::as_const(result).view()));
@@ -55,7 +57,8 @@ array rounded(const sparse_matrix& a, const array& exact, dtype type) {
     core::fail("to_csr: ", fault..., " for ", type, "; name a type with more range, or none");
   };
   std::vector<sparse::loss> losses;
-  for (std::int64_t e = 0; e < exact.size(); ++e) {
+  core::interrupt_pacer pacer;
+  for (std::int64_t e = 0; e < exact.size(); ++e, pacer.add()) {
     const double size = sparse::finite_size(wanted[e]);
     const double excess = std::abs(got[e] - wanted[e]) - (roundoff * std::abs(wanted[e]));
     if (size == 0 || excess <= 0) continue;

@@ -25,9 +25,10 @@ class lazy {
   const T& get(const Make& make) const {
     if (const T* ready = value_) return *ready;
     // The lock only saves threads from repeating the work. A forked child does without it, since
-    // the thread that held it may have been left behind.
+    // the thread that held it may have been left behind. So does a signal handler, whose own thread
+    // may hold it.
     std::unique_lock lock(building_, std::defer_lock);
-    if (!forked()) lock.lock();
+    if (!forked() && !in_interrupt_check()) lock.lock();
     if (const T* ready = value_) return *ready;
     auto fresh = std::make_unique<const T>(make());
     const T* winner = nullptr;

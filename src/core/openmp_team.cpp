@@ -2,12 +2,14 @@
 
 #include <omp.h>
 #include <pthread.h>
-#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <mutex>
 #include <span>
+#include <thread>
 
 #include <mezzo/runtime.hpp>
 
@@ -18,6 +20,25 @@ namespace mezzo {
 namespace {
 
 std::atomic<bool> sharing = false;
+
+/// OpenMP ends the process if it cannot create a thread, so this tries it first.
+bool can_start(int count) {
+  std::array<pthread_t, core::max_threads> trials{};
+  const auto pass_through = [](void* gate) -> void* {
+    const std::scoped_lock lock(*static_cast<std::mutex*>(gate));
+    return nullptr;
+  };
+  std::mutex held;
+  int started = 0;
+  held.lock();
+  while (started < std::min(count, core::max_threads) &&
+         pthread_create(&trials[started], nullptr, pass_through, &held) == 0) {
+    ++started;
+  }
+  held.unlock();
+  for (int i = 0; i < started; ++i) pthread_join(trials[i], nullptr);
+  return started == count;
+}
 
 /// The processor-time clocks of some of a team's threads.
 struct team {
@@ -30,10 +51,7 @@ struct team {
   /// This runs a region, which starts the team if there is none.
   void meet(int threads) {
     *this = {.size = threads};
-    // OpenMP ends the process if it cannot create a thread.
-    rlimit memory{};
-    getrlimit(RLIMIT_AS, &memory);
-    if (memory.rlim_cur != RLIM_INFINITY) return;
+    if (!can_start(threads - 1)) return;
     int members = 0;
 #pragma omp parallel
     {
@@ -60,20 +78,35 @@ struct team {
 void share_openmp_threads(bool allowed) { sharing = allowed; }
 
 bool core::openmp_team_is_awake(int threads) {
-  if (!sharing || forked() || omp_get_max_threads() < threads) return false;
-  thread_local team own;  // Each thread that starts regions has a team of its own.
-  if (own.size != omp_get_max_threads()) {
-    // Mezzo's own threads go first, and so show that threads can be had.
-    if (!crew::can_have(omp_get_max_threads() - 1)) return false;
-    own.meet(omp_get_max_threads());
-  }
+  if (!sharing || forked() || omp_in_parallel() != 0 || omp_get_max_threads() < threads)
+    return false;
+  // Each thread has a team of its own, and meeting one may start it. So only the main thread's is
+  // used, or a server's many threads would each start one.
+  thread_local const bool is_main = gettid() == getpid();
+  if (!is_main) return false;
+  static constinit team own;
+  if (own.size != omp_get_max_threads()) own.meet(omp_get_max_threads());
   return own.is_running();
 }
 
 void core::run_on_openmp_team(shared_work& work, int threads) {
+  using namespace std::chrono_literals;
+  std::atomic<int> working = 0;
   // Asking for fewer than the whole team would make libgomp end the other threads.
 #pragma omp parallel
-  if (omp_get_thread_num() < threads) work.help(omp_get_thread_num());
+  if (const int thread = omp_get_thread_num(); thread == 0) {
+    work.help(0);
+    // The barrier would spin as long, but could not be interrupted during a long task.
+    for (const nanoseconds spin_until = read_clock() + 10ms; working > 0;) {
+      if (read_clock() < spin_until) continue;
+      work.keep_watch();
+      std::this_thread::sleep_for(200us);
+    }
+  } else if (thread < threads) {
+    ++working;
+    work.help(thread);
+    --working;
+  }
 }
 
 }  // namespace mezzo

@@ -27,6 +27,7 @@ struct call_state {
   void (*check)() = nullptr;  ///< Of the innermost interrupt_scope.
   nanoseconds next_check{};   ///< Zero until the scope's first look at the clock.
   nanoseconds last_job_ended{};
+  bool checking = false;
 
   /// Returns the time, on the coarse clock.
   nanoseconds check_if_due() {
@@ -45,7 +46,7 @@ constinit thread_local call_state this_call;
 /// The check may be Python's, and a signal handler may do anything, such as call Mezzo.
 void call_state::call_check() {
   struct set_aside {
-    call_state held = std::exchange(this_call, {});
+    call_state held = std::exchange(this_call, {.checking = true});
     ~set_aside() { this_call = held; }
   } const outer;
   const default_float_mode mode;
@@ -87,6 +88,8 @@ class job final : public shared_work {
   void help(int thread) noexcept override {
     take_tasks(thread, [] {});
   }
+
+  void keep_watch() noexcept override { guard(check_interrupt); }
 
   /// Calls `after_each()` after each task that this thread runs.
   template <class Hook>
@@ -166,11 +169,13 @@ void run_on_pool(job& work, std::int64_t count, int threads) {
     }
     ++done;
   });
-  while (!helpers.dismiss()) work.guard(check_interrupt);
+  while (!helpers.dismiss()) work.keep_watch();
   if (helpers.has_sleepers()) this_call.last_job_ended = read_clock();
 }
 
 }  // namespace
+
+bool in_interrupt_check() { return this_call.checking; }
 
 bool in_shared_task() { return this_call.shared != nullptr; }
 
@@ -186,7 +191,7 @@ void run_tasks(std::int64_t count, int threads, task_function task, const void* 
     const default_float_mode mode;
     between_tasks check(this_call);
     for (std::int64_t index = 0; index < count; ++index) {
-      if (index > 0) check();
+      check();
       task(context, index, 0);
     }
     return;

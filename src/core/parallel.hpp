@@ -13,6 +13,10 @@ inline constexpr int max_threads = 1024;
 /// survive the fork, so nothing may wait for them.
 bool forked();
 
+/// Whether this thread is running an interrupt_scope's check, and so may hold locks of the call
+/// that it has interrupted.
+bool in_interrupt_check();
+
 /// Whether this thread is running a task that others share.
 bool in_shared_task();
 
@@ -51,7 +55,7 @@ class interrupt_pacer {
   }
 
  private:
-  static constexpr std::int64_t steps_between_checks = 1 << 16;
+  static constexpr std::int64_t steps_between_checks = 512;  // A step may be a page fault.
 
   std::int64_t steps_ = 0;
 };

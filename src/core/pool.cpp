@@ -155,6 +155,15 @@ bool start(worker& self) {
   return started;
 }
 
+void grow_to(int wanted) {
+  if (workers.size >= wanted) return;
+  const nanoseconds now = read_coarse_clock();
+  if (now < workers.next_attempt.load() || workers.growing.exchange(true)) return;
+  while (workers.size < wanted && start(*new (&workers[workers.size]) worker)) ++workers.size;
+  if (workers.size < wanted) workers.next_attempt = now + 1s;
+  workers.growing = false;
+}
+
 /// The caller's affinity mask. If OMP_PROC_BIND has bound it to one place, it is that of all
 /// places. It is empty if it is unknown.
 cpu_set_t read_allowed_processors() {
@@ -231,7 +240,7 @@ bool has_finished(worker& each) {
 }  // namespace
 
 crew::crew(shared_work& work, int helpers) noexcept {
-  can_have(helpers);
+  grow_to(std::min(helpers, max_threads - 1));
   const int here = sched_getcpu();
   // All callers share as many workers as any one may use, so together they do not swamp the
   // machine.
@@ -275,17 +284,5 @@ bool crew::dismiss() noexcept {
 }
 
 bool crew::is_crowded() { return read_coarse_clock() < workers.crowded_until.load(); }
-
-bool crew::can_have(int helpers) noexcept {
-  if (workers.size >= helpers) return true;
-  const nanoseconds now = read_coarse_clock();
-  if (now < workers.next_attempt.load() || workers.growing.exchange(true)) return false;
-  helpers = std::min(helpers, max_threads - 1);
-  while (workers.size < helpers && start(*new (&workers[workers.size]) worker)) ++workers.size;
-  const bool enough = workers.size >= helpers;
-  if (!enough) workers.next_attempt = now + 1s;
-  workers.growing = false;
-  return enough;
-}
 
 }  // namespace mezzo::core

@@ -7,10 +7,13 @@
 
 namespace mezzo::core {
 
-/// What threads other than the caller run. It returns when no task is left to start.
 class shared_work {
  public:
+  /// Runs tasks until none is left to start.
   virtual void help(int thread) noexcept = 0;
+
+  /// The caller calls this now and then while it waits for the others' last tasks.
+  virtual void keep_watch() noexcept {}
 
  protected:
   ~shared_work() = default;
@@ -39,9 +42,6 @@ class crew {
 
   /// Whether other threads have lately kept workers off their processors. They then do not poll.
   [[nodiscard]] static bool is_crowded();
-
-  /// Starts workers until there are so many, and returns whether it could.
-  static bool can_have(int helpers) noexcept;
 
  private:
   worker* first_ = nullptr;

@@ -15,9 +15,9 @@ namespace mezzo::cpu {
 enum class lane : std::uint8_t {
   f32,
   f64,
-  i8,         ///< As an f32. A block's sums are exact, and are kept as i32.
-  bf16_pair,  ///< Two neighbours along the inner axis, for the dot-product instruction.
-  tiny_pair,  ///< The same where a sum could be subnormal. Two FMAs stand in for the instruction.
+  i8,            ///< As an f32. A block's sums are exact, and are kept as i32.
+  bf16_pair,     ///< Two neighbours along the inner axis, for the dot-product instruction.
+  extreme_pair,  ///< The same by two FMAs, where a sum could be subnormal or overflow.
 };
 
 /// The most that a packed row of A holds. The sums of so many i8 products fit a float's 24 bits.

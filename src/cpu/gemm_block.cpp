@@ -156,7 +156,7 @@ class block_product {
            (x.has_dense_rows() || x.has_dense_columns());
   }
 
-  /// These two return whether they saw a tiny pair.
+  /// These two return whether they saw an extreme pair.
   [[nodiscard]] bool pack_a(const const_matrix& a) const {
     if (suits_packer(a)) {
       return kernels_.dense.pack({a, false, how_.lane == lane::bf16_pair, scratch_, packed_row_step,
@@ -194,7 +194,7 @@ class block_product {
   }
 
   /// Multiplies some rows of A by the packed block of B.
-  void multiply(const const_matrix& a, std::int64_t first_row, const matrix& sums, bool tiny_b,
+  void multiply(const const_matrix& a, std::int64_t first_row, const matrix& sums, bool extreme_b,
                 bool first_pass, std::span<lookahead> ahead) const {
     const auto [first, end] = touched(first_row, a.rows, sums.columns);
     if (first >= end) return;
@@ -207,8 +207,8 @@ class block_product {
     for (std::int64_t spare = a.rows; spare < rows; ++spare) {
       std::memset(scratch_ + (spare * packed_row_step), 0, depth * size_of(part_));
     }
-    const bool tiny_a = pack_a(a);
-    kernels_.dense.multiply_strip({.lane = tiny_a || tiny_b ? lane::tiny_pair : how_.lane,
+    const bool extreme_a = pack_a(a);
+    kernels_.dense.multiply_strip({.lane = extreme_a || extreme_b ? lane::extreme_pair : how_.lane,
                                    .a = scratch_,
                                    .rows = rows,
                                    .b = scratch_ + layout_.b + (skipped * layout_.panel_step),
@@ -230,7 +230,7 @@ class block_product {
       if (k > 0) core::check_interrupt();
       const std::int64_t depth = std::min(how_.block_depth, a.columns - k);
       const std::int64_t later = std::min(how_.block_depth, a.columns - k - depth);
-      const bool tiny_b = pack_b(b.row_range(k, depth));
+      const bool extreme_b = pack_b(b.row_range(k, depth));
       for (std::int64_t band = 0; band < a.rows; band += band_rows) {
         const matrix result = c.row_range(band, std::min(band_rows, a.rows - band));
         const matrix sums = sums_for(result, layout_.one_pass ? 0 : band);
@@ -244,7 +244,7 @@ class block_product {
           } else if (next != nullptr) {
             ahead = {lookahead_for(next->b), lookahead_for(next->a), lookahead_for(next->c)};
           }
-          multiply(a.block(i, rows, k, depth), i, sums.row_range(i - band, rows), tiny_b, k == 0,
+          multiply(a.block(i, rows, k, depth), i, sums.row_range(i - band, rows), extreme_b, k == 0,
                    ahead);
         }
         if (later == 0) finish(kernels_, how_.problem, sums, result, row_ + band, column_);

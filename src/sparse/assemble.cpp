@@ -131,7 +131,16 @@ assembly finish(core::buffer<entry> entries, const const_view& values, dtype typ
     pacer.add(matrix.row_length(row) + 1);
     entry* first = entries.data() + matrix.row_offsets[row];
     entry* last = first + matrix.row_length(row);
-    if (!std::is_sorted(first, last)) std::sort(first, last);
+    if (std::is_sorted(first, last)) continue;
+    constexpr std::int64_t long_row = 1 << 16;
+    if (last - first < long_row) {
+      std::sort(first, last);
+    } else {
+      std::sort(first, last, [&](const entry& x, const entry& y) {
+        pacer.add();
+        return x < y;
+      });
+    }
   }
   const bool complex = is_complex(values.dtype());
   assembly result{std::move(matrix), core::buffer<double>(entries.size() * (complex ? 2 : 1)), {}};

@@ -286,3 +286,28 @@ def test_ctrl_c_stops_a_long_call(threads):
         print((graph(2000, 50_000) @ np.ones((2000, 64))).sum() == 64 * 50_000)
     """
     assert run(program).split() == ["stopped"] * 3 + ["True"]
+
+
+def test_a_signal_handler_may_use_the_matrix_that_it_interrupts():
+    program = """
+        import signal
+        a, x, sums = graph(10**6, 4 * 10**6), np.ones(10**6), []
+        signal.signal(signal.SIGALRM, lambda *_: sums.append((a.T @ x).sum()))
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        sums.append((a.T @ x).sum())
+        while len(sums) < 2:
+            pass
+        print(*sums)
+    """
+    assert run(program) == "4000000.0 4000000.0"
+
+
+def test_openmp_is_not_asked_for_a_thread_that_cannot_be_had():
+    pytest.importorskip("torch")
+    program = """
+        import mezzo, resource, torch
+        x = torch.from_numpy(np.ones((300, 300), np.float32))
+        resource.setrlimit(resource.RLIMIT_DATA, (memory("VmData") + (6 << 20), -1))
+        print(mezzo.matmul(x, x).numpy().min())
+    """
+    assert run(program) == "300.0"

@@ -21,7 +21,7 @@ struct widened_source {
     if (column + Simd::template lanes<T> <= columns) return whole(row, column);
     return Simd::template widen_first<T>(from.at(row, column), columns - column);
   }
-  static bool saw_tiny() { return false; }
+  static bool saw_extreme() { return false; }
 
   core::const_matrix from;
   std::int64_t rows = from.rows;
@@ -57,11 +57,13 @@ struct paired_source {
   }
 
   /// A bf16 of at least 2^-56 is a multiple of 2^-63. Products of two, and their sums however
-  /// rounded, are then multiples of 2^-126, and so zero or normal.
-  [[nodiscard]] bool saw_tiny() const {
-    constexpr std::uint16_t limit = ((127 - 56) << 8) - 1;
-    const auto tiny = reinterpret_cast<vector>(least < limit);
-    return Simd::add_lanes(tiny & 0x10001)[0] != 0;
+  /// rounded, are then multiples of 2^-126, and so zero or normal. Products of two under 2^48 are
+  /// too small to make a sum overflow, for which the instruction would raise no flag.
+  [[nodiscard]] bool saw_extreme() const {
+    constexpr std::uint16_t tiny = ((127 - 56) << 8) - 1;
+    constexpr std::uint16_t huge = (127 + 48) << 8;
+    const auto extreme = reinterpret_cast<vector>((least < tiny) | (most >= huge));
+    return Simd::add_lanes(extreme & 0x10001)[0] != 0;
   }
 
   [[gnu::always_inline]] vector joined(typename Simd::floats low, typename Simd::floats high) {
@@ -69,8 +71,10 @@ struct paired_source {
   }
   [[gnu::always_inline]] vector seen(vector pairs) {
     const auto bits = reinterpret_cast<shorts>(pairs);
-    const shorts key = bits + bits - 1;  // The sign is gone, and zero has become the largest.
+    const shorts size = bits + bits;  // The sign is gone.
+    const shorts key = size - 1;      // Zero has become the largest.
     least = key < least ? key : least;
+    most = size > most ? size : most;
     return pairs;
   }
 
@@ -80,6 +84,7 @@ struct paired_source {
   std::int64_t whole_rows = InRow ? from.rows : from.rows / 2;
   std::int64_t whole_columns = InRow ? from.columns / 2 : from.columns;
   shorts least = ~shorts{};
+  shorts most{};
 };
 
 template <class Simd, class Source>
@@ -111,13 +116,13 @@ class packer {
         Simd::store(panel + sizeof(vector), source.whole(row, column + lanes));
       }
     }
-    return source.saw_tiny();
+    return source.saw_extreme();
   }
 
   static bool pack_straight(const pack_task& task) {
     Source source{task.from};
     const std::int64_t whole = source.whole_columns - (source.whole_columns % (2 * lanes));
-    const bool tiny = pack_panels(task, whole);
+    const bool extreme = pack_panels(task, whole);
     for (std::int64_t row = whole == source.columns ? source.whole_rows : 0; row < source.rows;
          ++row) {
       std::byte* const to = task.to + (row * task.row_step);
@@ -126,7 +131,7 @@ class packer {
         Simd::store(to + offset(column, task.panel_step), source.edge(row, column));
       }
     }
-    return tiny || source.saw_tiny();
+    return extreme || source.saw_extreme();
   }
 
   /// Exchanges the two off-diagonal quarters of every square that is twice `Side` wide.
@@ -172,7 +177,7 @@ class packer {
         store_transposed(square, to + (column * task.row_step), task.row_step);
       }
     }
-    return source.saw_tiny();
+    return source.saw_extreme();
   }
 };
 

@@ -131,7 +131,7 @@ template <class Simd>
 void multiply_strip(const strip_task& task) {
   if constexpr (Simd::may_have_bf16_dot) {
     if (task.lane == lane::bf16_pair) return multiply_strip_by<Simd, in_pairs<Simd, false>>(task);
-    if (task.lane == lane::tiny_pair) return multiply_strip_by<Simd, in_pairs<Simd, true>>(task);
+    if (task.lane == lane::extreme_pair) return multiply_strip_by<Simd, in_pairs<Simd, true>>(task);
   }
   if (task.lane == lane::f64) return multiply_strip_by<Simd, fused<Simd, double>>(task);
   multiply_strip_by<Simd, fused<Simd, float>>(task);
