@@ -37,7 +37,7 @@ constexpr auto vocabulary = std::to_array<std::pair<role, std::string_view>>({
      "frequency length multiplicity prob probability rating score sign similarity strength "
      "volume "},
     {role::time, " time times timestamp ts unixtime date datetime day month year epoch "},
-    {role::direction, " type directed direction "},
+    {role::direction, " type directed undirected bidirectional symmetric direction "},
     {role::text,
      " label name note notes comment comments remark remarks description kind category color "
      "colour timeset interval "},
@@ -84,6 +84,46 @@ meaning meaning_of(std::string_view name) {
   return found;
 }
 
+bool has(const std::vector<meaning>& meanings, role what) {
+  return std::ranges::count(meanings, what, &meaning::what) > 0;
+}
+
+bool has_word(std::string_view name, std::initializer_list<std::string_view> choices) {
+  return std::ranges::any_of(words_in(name),
+                             [&](const std::string& word) { return is_among(word, choices); });
+}
+
+bool is_numeral(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, is_digit);
+}
+
+/// The letter of a name such as "r", "r_idx" or "node_r"; or else a space.
+char letter_of(std::string_view name) {
+  std::vector<std::string> words = words_in(name);
+  std::erase_if(words, [](const std::string& word) {
+    return role_of_word(word) == role::id || role_of_word(word) == role::node;
+  });
+  return words.size() == 1 && words[0].size() == 1 ? words[0][0] : ' ';
+}
+
+/// Initials name the ends only as a pair. Alone, c may be a cost, d a distance and t a time.
+void note_initials(name_list names, std::vector<meaning>& meanings) {
+  if (has(meanings, role::source) || has(meanings, role::target)) return;
+  std::string letters(names.size(), ' ');
+  std::ranges::transform(names, letters.begin(), letter_of);
+  std::vector<std::pair<std::size_t, std::size_t>> pairs;
+  for (const std::string_view pair : {"rc", "sd", "st", "od", "ft"}) {
+    if (std::ranges::count(letters, pair[0]) == 1 && std::ranges::count(letters, pair[1]) == 1) {
+      pairs.emplace_back(letters.find(pair[0]), letters.find(pair[1]));
+    }
+  }
+  if (pairs.size() != 1) return;
+  // Two more unknown names could be the ends instead, as in "u,v,s,t,w".
+  const bool plain = std::ranges::count(meanings, role::unknown, &meaning::what) < 4;
+  meanings[pairs[0].first] = {role::source, plain};
+  meanings[pairs[0].second] = {role::target, plain};
+}
+
 std::vector<meaning> meanings_of(name_list names) {
   std::vector<meaning> meanings(names.size());
   std::ranges::transform(names, meanings.begin(), meaning_of);
@@ -91,11 +131,8 @@ std::vector<meaning> meanings_of(name_list names) {
   if (names.size() == 3 && (matches(names[2], "v") || matches(names[2], "x"))) {
     meanings[2].what = role::quantity;
   }
+  note_initials(names, meanings);
   return meanings;
-}
-
-bool has(const std::vector<meaning>& meanings, role what) {
-  return std::ranges::count(meanings, what, &meaning::what) > 0;
 }
 
 /// The one column that has this role, or the one that has it plainly.
@@ -114,7 +151,10 @@ bool are_in_reverse(std::string_view first, std::string_view second) {
   const std::vector<std::string> a = words_in(first);
   const std::vector<std::string> b = words_in(second);
   const auto [x, y] = std::ranges::mismatch(a, b);
-  return x != a.end() && y != b.end() && x->size() == 1 && y->size() == 1 && *x > *y;
+  if (x == a.end() || y == b.end() || x->size() != 1 || y->size() != 1) return false;
+  if (is_numeral(*x) && is_numeral(*y)) return *x > *y;
+  // The last may be a receiver and a sender.
+  return is_among(*x + *y, {"ji", "vu", "yx", "ba", "rs"});
 }
 
 /// The ends by their names; or else the first two columns, if their names allow that.
@@ -150,10 +190,6 @@ std::vector<std::size_t> find_name(name_list names, std::string_view pick) {
   return found;
 }
 
-bool is_numeral(std::string_view pick) {
-  return !pick.empty() && std::ranges::all_of(pick, is_digit);
-}
-
 std::size_t picked_column(name_list names, std::string_view pick, std::size_t columns) {
   if (is_numeral(pick)) {
     std::size_t number = 0;
@@ -172,6 +208,47 @@ std::size_t picked_column(name_list names, std::string_view pick, std::size_t co
   core::fail("it has no column ", excerpt(pick), "; its columns are ", excerpt(all));
 }
 
+/// Whether a comment has a word that joins a sentence, or is such as "from A to B".
+bool is_prose(name_list names, const std::vector<meaning>& meanings) {
+  constexpr std::string_view joining =
+      " about all an and are as at be by each every for has have in into is last not of on or over "
+      "per since than that the these this until was were with collected created exported generated "
+      "made measured modified recorded saved sorted updated written ";
+  const auto joins = [&](const std::string& name) {
+    const std::vector<std::string> words = words_in(name);
+    return words.size() == 1 &&
+           (is_numeral(words[0]) || joining.find(" " + words[0] + " ") != std::string_view::npos);
+  };
+  // After the ends, such a word may name a column, as in "target source created".
+  const auto is_end = [](meaning each) {
+    return each.what == role::source || each.what == role::target;
+  };
+  const bool opens_with_ends = names.size() >= 2 && is_end(meanings[0]) && is_end(meanings[1]);
+  if (!opens_with_ends && std::ranges::any_of(names, joins)) return true;
+  if (names.size() == 4 && matches(names[0], "from") && matches(names[2], "to")) {
+    return meanings[1].what != role::target && meanings[3].what != role::source;
+  }
+  return names.size() == 3 && meanings[0].what == role::source && matches(names[1], "to") &&
+         meanings[2].what == role::target;
+}
+
+/// Whether it is such as "user", "src", "u" or "id2". Sentences have "from" and "to" as well.
+bool names_a_node(const std::string& name) {
+  return std::ranges::any_of(words_in(name), [](const std::string& word) {
+    const role what = role_of_word(word);
+    return what == role::unknown
+               ? word.size() == 1
+               : (what == role::node || what == role::source || what == role::target) &&
+                     !is_among(word, {"from", "to", "start", "end"});
+  });
+}
+
+/// Whether a column of numbers with an id's name cannot be the weight, as "number" could.
+bool only_numbers_lines(std::string_view name, std::size_t at) {
+  const auto is_id = [](const std::string& word) { return word.ends_with("id") || word == "ids"; };
+  return std::ranges::any_of(words_in(name), is_id) || (at == 0 && !has_word(name, {"number"}));
+}
+
 }  // namespace
 
 std::size_t count_familiar(name_list names) {
@@ -184,15 +261,22 @@ std::size_t count_familiar(name_list names) {
 
 bool comment_names_columns(name_list names, std::size_t columns) {
   const std::vector<meaning> meanings = meanings_of(names);
+  if (is_prose(names, meanings)) return false;
   const bool all_familiar = count_familiar(names) == names.size();
   if (has(meanings, role::source) && has(meanings, role::target)) {
     return names.size() == columns || all_familiar;
   }
   if (names.size() != columns) return false;
   if (columns == 2) return are_in_reverse(names[0], names[1]);
+  const auto nodes = std::ranges::count_if(names, names_a_node);
   const role last = meanings.back().what;
   const bool names_an_end = has(meanings, role::source) || has(meanings, role::target);
-  return all_familiar || last == role::time || (last == role::weight && names_an_end);
+  // "Time" and "day" end many a phrase, but these seldom do.
+  if (last == role::time) {
+    return nodes > 0 || (!names_an_end && has_word(names.back(), {"timestamp", "ts", "unixtime",
+                                                                  "datetime", "date", "year"}));
+  }
+  return (last == role::weight && nodes > 0 && names_an_end) || (all_familiar && nodes >= 2);
 }
 
 std::optional<edge_columns> named_columns(name_list names, const text_line& first_edge) {
@@ -206,7 +290,8 @@ std::optional<edge_columns> named_columns(name_list names, const text_line& firs
     const role what = meanings[at].what;
     const bool has_number = at < first_edge.words().size() && first_edge.is_number(at);
     if (at == found->source || at == found->target ||
-        (what == role::id && (!names[at].empty() || at == 0 || !has_number)) ||
+        (what == role::id &&
+         (only_numbers_lines(names[at], at) || (names[at].empty() && !has_number))) ||
         ((what == role::text || what == role::direction) && !has_number)) {
       continue;
     }
@@ -237,8 +322,27 @@ edge_columns picked_columns(name_list names, name_list picks, std::size_t column
   return {found[0], found[1], found.size() == 3 ? std::optional(found[2]) : std::nullopt};
 }
 
-std::optional<std::size_t> direction_column(name_list names) {
-  return find_only(meanings_of(names), role::direction);
+std::optional<std::size_t> imaginary_column(name_list names) {
+  const auto found = std::ranges::find_if(
+      names, [](const std::string& name) { return has_word(name, {"im", "imag", "imaginary"}); });
+  if (found == names.end()) return std::nullopt;
+  return found - names.begin();
+}
+
+std::optional<direction_column> find_direction_column(name_list names) {
+  const std::vector<meaning> meanings = meanings_of(names);
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    if (meanings[at].what != role::direction) continue;
+    if (has_word(names[at], {"undirected", "bidirectional", "symmetric"})) {
+      return direction_column{at, direction_column::asks::undirected};
+    }
+    if (has_word(names[at], {"directed"})) {
+      return direction_column{at, direction_column::asks::directed};
+    }
+  }
+  const std::optional<std::size_t> found = find_only(meanings, role::direction);
+  if (!found) return std::nullopt;
+  return direction_column{*found, direction_column::asks::type};
 }
 
 }  // namespace mezzo::io

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -38,7 +39,17 @@ bool has_picked_names(name_list names, name_list picks);
 /// Throws unless each pick is one name, or a number from 1 to `columns`.
 edge_columns picked_columns(name_list names, name_list picks, std::size_t columns);
 
-/// The column in which Gephi says whether each edge is directed.
-std::optional<std::size_t> direction_column(name_list names);
+/// The column that holds the imaginary parts of the weights.
+std::optional<std::size_t> imaginary_column(name_list names);
+
+/// It may say whether each edge is directed: in a word, as Gephi's "Type" does, or as a flag.
+struct direction_column {
+  enum class asks : std::uint8_t { type, directed, undirected };
+
+  std::size_t position;
+  asks question;
+};
+
+std::optional<direction_column> find_direction_column(name_list names);
 
 }  // namespace mezzo::io

@@ -50,9 +50,35 @@ edge_columns choose_columns(const preamble& head, const text_line& first, name_l
     return picked_columns(head.names, picks, std::max(columns, head.names.size()));
   }
   if (head.names.empty()) return usual_columns(first, head.facts);
+  if (const std::optional<std::size_t> imaginary = imaginary_column(head.names)) {
+    header.refuse(excerpt(head.names[*imaginary]), " holds imaginary parts, but an edge's weight ",
+                  "is real; save the matrix as Matrix Market, or ", pick_columns);
+  }
   if (const std::optional<edge_columns> named = named_columns(head.names, first)) return *named;
   header.refuse("the columns are ", excerpt(header.text()), ", which leaves it unclear which are ",
                 "the source, the target and any weight; ", pick_columns);
+}
+
+/// The column whose every cell must give the first edge's direction, which this declares.
+std::optional<std::size_t> note_direction(preamble& head, const text_line& first, bool picked) {
+  const std::optional<direction_column> column = find_direction_column(head.names);
+  if (!column) return std::nullopt;
+  const std::size_t at = column->position;
+  const auto says = [&](std::string_view word) {
+    return at < first.words().size() && matches(first.words()[at], word);
+  };
+  using enum direction_column::asks;
+  if (says("directed") || says("undirected") || says("mutual") ||
+      (column->question == directed && (says("true") || says("false")))) {
+    head.facts.declare_direction(first.says_undirected(at), first);
+    return at;
+  }
+  if (column->question == type) return says("false") ? std::nullopt : std::optional(at);
+  // The later lines are checked for those words alone, so other flags could change unseen.
+  if (picked) return std::nullopt;
+  first.refuse("column ", excerpt(head.names[at]), " says whether each edge is directed, in a way ",
+               "that Mezzo does not read; write Directed or Undirected in it, or to take the ",
+               "edges as they are listed, ", pick_columns);
 }
 
 std::string describe(const preamble& head, const edge_columns& chosen) {
@@ -79,16 +105,13 @@ edge_format find_edge_format(preamble& head, name_list picks) {
   const edge_columns chosen = choose_columns(head, first, picks);
 
   std::vector<field> fields(std::max(first.words().size(), head.names.size()), field::unused);
-  const std::optional<std::size_t> direction = direction_column(head.names);
+  const std::optional<std::size_t> direction = note_direction(head, first, !picks.empty());
   if (direction) fields[*direction] = field::direction;
   fields[chosen.source] = field::row;
   fields[chosen.target] = field::column;
   if (chosen.weight) fields[*chosen.weight] = field::value;
   const bool undirected = direction && first.says_undirected(*direction);
-  if (direction && (undirected || (*direction < first.words().size() &&
-                                   matches(first.words()[*direction], "directed")))) {
-    head.facts.declare_direction(undirected, first);
-  }
+  head.facts.check_direction_is_clear();
 
   const bool all_used = fields.size() == (chosen.weight ? 3U : 2U);
   marks.decimal_commas = marks.separator != ' ';

@@ -19,6 +19,9 @@ class graph_facts {
   /// Throws, naming the line, if the opposite was declared.
   void declare_direction(bool is_undirected, const text_line& line);
 
+  /// Throws if a comment may have meant that the graph is undirected, and nothing settled it.
+  void check_direction_is_clear() const;
+
   std::optional<bool> undirected;
   std::array<std::int64_t, 2> nodes{};  ///< Among the sources, and among the targets.
   std::optional<std::int64_t> edges;
@@ -33,6 +36,9 @@ class graph_facts {
   void note_direction(std::span<const std::string> words, const text_line& line);
   void note_snap_counts(std::span<const std::string> words, const text_line& line);
   void note_konect_counts(std::span<const std::string> words, const text_line& line);
+
+  std::string doubtful_text_;
+  std::int64_t doubtful_line_ = 0;
 };
 
 }  // namespace mezzo::io

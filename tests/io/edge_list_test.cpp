@@ -120,6 +120,75 @@ TEST_F(edge_list, refuses_names_that_leave_a_doubt) {
   EXPECT_TRUE(unreadable("u,v,weight,start,end\n0,1,2,3,4\n", "--columns"));
 }
 
+TEST_F(edge_list, takes_a_pair_of_initials_for_the_ends) {
+  for (const std::string header : {"r,c,value", "r,c,v", "s,d,w", "s,t,w", "# r c v", "u,v,w"}) {
+    EXPECT_EQ(matrix(header + "\n0,1,2.5\n"), (reals{0, 2.5, 0, 0})) << header;
+  }
+  for (const std::string header : {"c,r,value", "d,s,w", "T,S,W", "c_idx,r_idx,v", "# d s w"}) {
+    EXPECT_EQ(matrix(header + "\n1,0,2.5\n"), (reals{0, 2.5, 0, 0})) << header;
+  }
+  for (const std::string header : {"v,u,w", "y,x,w", "b,a,w", "s,t,d", "u,v,t"}) {
+    EXPECT_TRUE(unreadable(header + "\n0,1,2\n", "--columns")) << header;
+  }
+}
+
+TEST_F(edge_list, drops_no_part_of_a_weight) {
+  for (const std::string name : {"imag", "Im", "value_imaginary"}) {
+    EXPECT_TRUE(unreadable("row,col,value," + name + "\n0,1,7,8\n", "holds imaginary parts"));
+  }
+  for (const std::string header :
+       {"source,target,number", "source,target,no", "source,target,edge", "source,target,key",
+        "source,target,index", "source,target,Unnamed: 2", "number,source,target"}) {
+    EXPECT_TRUE(unreadable(header + "\n0,1,7\n", "--columns")) << header;
+  }
+  EXPECT_EQ(matrix("source,target,edge_id\n0,1,7\n"), (reals{0, 1, 0, 0}));
+  EXPECT_EQ(matrix("index,source,target\n7,0,1\n"), (reals{0, 1, 0, 0}));
+}
+
+TEST_F(edge_list, takes_no_ordinary_comment_for_a_header) {
+  for (const std::string comment :
+       {"updated every day", "generated at time", "average travel time", "edge weight data",
+        "data from year", "to and from", "from source to target", "from A to B", "source to target",
+        "rows and columns", "created last year", "5 4", "3 2 1"}) {
+    EXPECT_EQ(matrix("# " + comment + "\n0 1 2.5\n"), (reals{0, 2.5, 0, 0})) << comment;
+    EXPECT_EQ(matrix("# " + comment + "\n0 1\n"), (reals{0, 1, 0, 0})) << comment;
+  }
+  for (const std::string comment : {"u v time", "author paper year", "weight u v"}) {
+    EXPECT_TRUE(unreadable("# " + comment + "\n0 1 2\n", "--columns")) << comment;
+  }
+}
+
+TEST_F(edge_list, mirrors_only_on_a_declaration) {
+  for (const std::string comment :
+       {"Undirected", "undirected, unweighted", "Undirected social network of 2 people",
+        "Undirected edge list", "undirected = true", "Undirected graph, no loops",
+        "Undirected, no loops", "Symmetric matrix", "Directed edges were removed\n# undirected",
+        "Undirected edges are listed once\n# Undirected graph"}) {
+    EXPECT_EQ(matrix("# " + comment + "\n0 1\n"), (reals{0, 1, 1, 0})) << comment;
+  }
+  for (const std::string comment :
+       {"Undirected edges were removed", "sym links were followed", "Undirected graph: no",
+        "symmetric normalisation", "Directed graph\n# Undirected edges: 0"}) {
+    EXPECT_EQ(matrix("# " + comment + "\n0 1\n"), (reals{0, 1, 0, 0})) << comment;
+  }
+  for (const std::string comment :
+       {"The undirected graph is in b.txt", "Undirected graph, converted to directed",
+        "Undirected edges are listed once", "Directed edges were made undirected"}) {
+    EXPECT_TRUE(unreadable("# " + comment + "\n0 1\n", "unclear whether to mirror")) << comment;
+  }
+}
+
+TEST_F(edge_list, obeys_or_refuses_a_column_of_direction_flags) {
+  EXPECT_EQ(matrix("src,dst,w,type,directed\n0,1,2,road,False\n"), (reals{0, 2, 2, 0}));
+  EXPECT_EQ(matrix("src,dst,w,directed\n0,1,2,True\n"), (reals{0, 2, 0, 0}));
+  EXPECT_EQ(matrix("src,dst,w,type\n0,1,2,false\n0,1,0,true\n"), (reals{0, 2, 0, 0}));
+  for (const std::string end : {"directed\n0,1,2,0\n", "is_directed\n0,1,2,no\n",
+                                "directed\n0,1,2,1\n1,0,2,0\n", "undirected\n0,1,2,true\n"}) {
+    EXPECT_TRUE(unreadable("src,dst,w," + end, "says whether each edge is directed")) << end;
+  }
+  EXPECT_EQ(matrix("src,dst,w,directed\n0,1,2,1\n", {"src", "dst", "w"}), (reals{0, 2, 0, 0}));
+}
+
 TEST_F(edge_list, reads_the_columns_that_are_picked) {
   const reals wanted{0, 2.5, 0, 0};
   const std::string table = "id,Zu,Von,Last\n7,1,0,2.5\n";
