@@ -90,12 +90,18 @@ void check_besides_values(conversion& job, const tensor_set& set) {
   }
 }
 
-array round_tensor(conversion& job, const tensor_info& info, const const_view& values) {
+array round_tensor(conversion& job, const tensor_info& info, dtype type, const const_view& values) {
   const std::string source = source_of(job, info);
-  narrowed result =
-      job.round(source, values, {info.dtype, job.options, std::string(overflow_remedy)});
+  narrowed result = job.round(source, values, {type, job.options, std::string(overflow_remedy)});
+  // Only FILE:NAME brings a scale here.
+  if (split_input(job.arguments.input).tensor && is_companion(job.arguments.input, info)) {
+    if (const std::optional<change> found = first_change(values, result.values, false)) {
+      refuse("{}: it is a quantised weight's scale, and {} would change {}; choose a wider --dtype",
+             source, name(type), found->words);
+    }
+  }
   if (result.zeroed > 0 && !job.arguments.allow_underflow && tally_of(result.values).all_zero()) {
-    refuse_vanished(source, "", info.dtype, info.name.empty() ? "" : "keep it with --skip; or ");
+    refuse_vanished(source, "", type, info.name.empty() ? "" : "keep it with --skip; or ");
   }
   return std::move(result.values);
 }
@@ -143,7 +149,7 @@ std::string convert_content(conversion& job, const tensor_set& given) {
     const tensor_info& info = set.tensors[position];
     if (chosen[position] != treatment::round) return values;
     if (values.view().dtype() == info.dtype && !job.options.saturate) return values;
-    return round_tensor(job, info, values);
+    return round_tensor(job, given.tensors[position], info.dtype, values);
   };
   job.save(set);
   return describe(job, set, chosen);

@@ -22,6 +22,9 @@ struct tensor_role {
 /// One for each tensor.
 std::vector<tensor_role> roles_of(const std::vector<tensor_info>& tensors);
 
+/// Whether `picked`, which FILE:NAME gave, is a companion in that file.
+bool is_companion(const std::string& argument, const tensor_info& picked);
+
 /// Throws if `picked`, which FILE:NAME gave, has a companion in that file, without which its values
 /// are not the weights.
 void require_unscaled(const std::string& argument, const tensor_info& picked);

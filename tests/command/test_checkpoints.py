@@ -57,6 +57,11 @@ def changed_by(mezzo, *options):
         {"l.weight": "F8_E4M3", "l.scale": "F8_E8M0"},
         {"l.weight": "F4", "l.scale": "F32"},
         {"elsewhere.weight_scale_inv": "F32", "attention.k_scale": "F32"},
+        {"elsewhere.Weight_Scale": "F32", "other.weights_scaling_factor": "F32"},
+        {"W": "F8_E4M3", "w_SF": "F32"},
+        {"l.weight": "U8", "l.weight_sf": "F8_E4M3"},
+        {"l.qweight": "I32", "l.step": "F16"},
+        {"l.weight": "I8", "l.weight.step": "F32"},
     ],
     ids=" ".join,
 )
@@ -65,6 +70,33 @@ def test_quantised_weights_and_their_scales_are_kept(mezzo, layer):
     save("m.safetensors", layer | ordinary)
     for dtype in ("f8e5m2", "bf16"):
         assert changed_by(mezzo, "--dtype", dtype) == set(ordinary)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "weights_scaling_factor",
+        "activation_scaling_factor",
+        "scaling_factor",
+        "weight_sf",
+        "weight_Scale",
+        "alpha",
+    ],
+)
+def test_any_wider_float_beside_a_quantised_weight_is_its_scale(mezzo, name):
+    save("m.safetensors", {"l.weight": "F8_E4M3", f"l.{name}": "F32", "l.bias": "F32"})
+    assert changed_by(mezzo, "--dtype", "f8e5m2") == {"l.bias"}
+    np.save("x.npy", np.ones(4))
+    assert f"'l.{name}'" in mezzo("matmul", "m.safetensors:l.weight", "x.npy", status=1).stderr
+    picked = ("convert", f"m.safetensors:l.{name}", "n.safetensors", "--dtype")
+    assert f"l.{name}: it is a quantised weight's scale" in mezzo(*picked, "bf16", status=1).stderr
+    mezzo(*picked, "f64")
+
+
+def test_masks_and_labels_are_not_quantised_weights(mezzo):
+    floats = dict.fromkeys(["features", "l.weight"], "F32")
+    save("m.safetensors", floats | dict.fromkeys(["labels", "l.weight_mask", "l.bias"], "U8"))
+    assert changed_by(mezzo, "--dtype", "bf16") == set(floats)
 
 
 def test_types_that_cannot_be_read_are_copied(mezzo):
