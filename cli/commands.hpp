@@ -29,6 +29,7 @@ struct matmul_arguments {
   bool reproducible = false;
   bool transpose_a = false;
   bool adjoint_a = false;
+  bool round_integers = false;
   bool allow_underflow = false;
   bool force = false;
   bool json = false;

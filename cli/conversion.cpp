@@ -45,10 +45,19 @@ conversion::conversion(const convert_arguments& given)
 narrowed conversion::round(const std::string& source, const const_view& values,
                            const narrowing& how) {
   narrowed result = blaming(source, [&] { return narrow(values, how); });
-  zeroed += result.zeroed;
-  clamped += result.clamped;
+  if (result.clamped > 0) {
+    warnings.push_back(fmt::format("{}: {} of its values did not fit {}, and were clamped", source,
+                                   result.clamped, name(how.type)));
+  }
+  warn_of_zeros(source, result.zeroed, how.type);
   check_changes(source, values, result.values, how);
   return result;
+}
+
+void conversion::warn_of_zeros(const std::string& source, std::int64_t count, dtype stored) {
+  if (count == 0) return;
+  warnings.push_back(fmt::format("{}: {} of its values became zero, being too small for {}", source,
+                                 count, name(stored)));
 }
 
 bool conversion::must_keep(dtype own) const {
@@ -61,11 +70,9 @@ void conversion::check_changes(const std::string& source, const const_view& befo
   const std::optional<change> found =
       first_change(before, after, options.saturate && !guard.active());
   if (!found) return;
-  const std::string harm = fmt::format("change {} at {} (counted from 0)", found->words,
-                                       how.place_of(found->position, before.shape()));
+  const std::string harm = how.harm_of(*found, before.shape());
   guard.refuse_to(source == arguments.output ? harm : fmt::format("{} of {}", harm, source));
-  refuse("{}: it holds integers, and {} would {}; choose a wider --dtype, or add --round-integers",
-         source, name(how.type), harm);
+  refuse_rounded_integer(source, how.type, harm);
 }
 
 }  // namespace mezzo::cli

@@ -22,8 +22,10 @@ inline constexpr std::string_view overflow_remedy =
 struct conversion {
   explicit conversion(const convert_arguments& given);
 
-  /// Rounds, counts what that cost, and makes the checks of `check_changes`.
+  /// Rounds, warns of what that cost, and makes the checks of `check_changes`.
   narrowed round(const std::string& source, const const_view& values, const narrowing& how);
+
+  void warn_of_zeros(const std::string& source, std::int64_t count, dtype stored);
 
   /// Whether some values of this type may not change at all.
   [[nodiscard]] bool must_keep(dtype own) const;
@@ -43,8 +45,6 @@ struct conversion {
   file_format format;
   overwrite_guard guard;
   std::string reading;  ///< How an edge list was read.
-  std::int64_t zeroed = 0;
-  std::int64_t clamped = 0;
   std::vector<std::string> warnings;
 };
 

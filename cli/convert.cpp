@@ -28,16 +28,7 @@ void leave_out(conversion& job, const std::vector<std::string>& names) {
 
 void print_report(const conversion& job, const std::string& description) {
   const convert_arguments& arguments = job.arguments;
-  const std::string_view type = job.type ? name(*job.type) : "";
   for (const std::string& warning : job.warnings) warn(warning);
-  if (job.clamped > 0) {
-    warn(fmt::format("{}: {} of its values did not fit {}, and were clamped", arguments.input,
-                     job.clamped, type));
-  }
-  if (job.zeroed > 0) {
-    warn(fmt::format("{}: {} of its values became zero, being too small for {}", arguments.input,
-                     job.zeroed, type));
-  }
   // Anything else, such as /dev/stdout, may be where the report would go.
   std::error_code unknown;
   const bool to_file = std::filesystem::is_regular_file(arguments.output, unknown);

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,22 +15,6 @@
 
 namespace mezzo::cli {
 namespace {
-
-/// Calls `change(part, exponent)` on each f64 part of some values, with the power of its scales.
-template <class Change>
-void for_each_scaled(array& values, const coo_matrix& places, const sparse_matrix& scaled,
-                     const Change& change) {
-  const array rows = scaled.row_scales();
-  const array columns = scaled.column_scales();
-  const std::int64_t parts = is_complex(values.dtype()) ? 2 : 1;
-  for (std::int64_t e = 0; e < values.size(); ++e) {
-    const int exponent = std::ilogb(rows.elements<double>()[index_at(places.row_indices, e)]) +
-                         std::ilogb(columns.elements<double>()[index_at(places.column_indices, e)]);
-    for (double& part : std::span(static_cast<double*>(values.data()) + (e * parts), parts)) {
-      change(part, exponent);
-    }
-  }
-}
 
 std::string_view advice_on_scales(const conversion& job, dtype type) {
   const bool could_scale = is_product_type(type) && job.format != file_format::safetensors;
@@ -58,20 +41,21 @@ sparse_matrix rounded_again(conversion& job, const coo_matrix& triples,
   const std::string& source = job.arguments.input;
   const dtype wide = result_type(nearest.dtype(), dtype::f64);
   array values = convert(triples.values, wide);
-  for_each_scaled(values, triples, nearest, [](double& x, int by) { x = std::ldexp(x, -by); });
+  const scale_pair scales{nearest.row_scales(), nearest.column_scales()};
+  for_each_scaled(values, triples, scales, [](double& x, int by) { x = std::ldexp(x, -by); });
   const narrowed result =
       blaming(source, [&] { return narrow(values, for_entries(job, triples, nearest.dtype())); });
-  job.zeroed += result.zeroed;
+  job.warn_of_zeros(source, result.zeroed, nearest.dtype());
   values = convert(result.values, wide);
-  for_each_scaled(values, triples, nearest, [&](double& x, int by) {
+  for_each_scaled(values, triples, scales, [&](double& x, int by) {
     if (std::isfinite(x) && std::isinf(std::ldexp(x, by))) {
       refuse("{}: rounding {} takes a value past the largest f64", source,
              name(job.options.rounding));
     }
     x = std::ldexp(x, by);
   });
-  return nearest.with_values(values, {.row_scales = nearest.row_scales().view(),
-                                      .column_scales = nearest.column_scales().view()});
+  return nearest.with_values(
+      values, {.row_scales = scales.rows.view(), .column_scales = scales.columns.view()});
 }
 
 /// The matrix in `type`, if it needs scales and may have them.
@@ -92,7 +76,7 @@ std::optional<sparse_matrix> with_scales(conversion& job, const coo_matrix& trip
         matrix.degraded(), name(type)));
   }
   if (job.options.rounding == rounding::nearest_even) {
-    job.zeroed += matrix.underflows();
+    job.warn_of_zeros(source, matrix.underflows(), type);
   } else {
     matrix = rounded_again(job, triples, matrix);
   }

@@ -1,6 +1,7 @@
 // Finds what rounding has taken from some values.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -34,6 +35,28 @@ std::optional<change> first_change(const const_view& before, const array& after,
 /// A row or column index of triples that `to_coo` made.
 inline std::int64_t index_at(const array& indices, std::int64_t position) {
   return static_cast<const std::uint32_t*>(indices.data())[position];
+}
+
+/// A matrix's scales, in f64.
+struct scale_pair {
+  array rows;
+  array columns;
+};
+
+/// Calls `visitor(part, exponent)` on each f64 part of some values, with the power of its scales.
+template <class Visitor>
+void for_each_scaled(array& values, const coo_matrix& places, const scale_pair& scales,
+                     const Visitor& visitor) {
+  const auto rows = scales.rows.elements<double>();
+  const auto columns = scales.columns.elements<double>();
+  const std::int64_t parts = is_complex(values.dtype()) ? 2 : 1;
+  for (std::int64_t e = 0; e < values.size(); ++e) {
+    const int exponent = std::ilogb(rows[index_at(places.row_indices, e)]) +
+                         std::ilogb(columns[index_at(places.column_indices, e)]);
+    for (double& part : std::span(static_cast<double*>(values.data()) + (e * parts), parts)) {
+      visitor(part, exponent);
+    }
+  }
 }
 
 /// Which rows and columns have a value that is not zero, before rounding and after it. The marks

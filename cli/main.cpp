@@ -48,10 +48,7 @@ CLI::App& add_convert(CLI::App& app, convert_arguments& conversion) {
           ->needs(dtype);
   add_scaling(convert, conversion.scaling)->needs(dtype)->excludes(saturate);
   add_allow_underflow(convert, conversion.allow_underflow)->needs(dtype);
-  convert
-      .add_flag("--round-integers", conversion.round_integers,
-                "Let an array or a sparse matrix of integers change")
-      ->needs(dtype);
+  add_round_integers(convert, conversion.round_integers)->needs(dtype);
   add_reading(convert, conversion.reading);
   add_force(convert, conversion.force);
   return convert;

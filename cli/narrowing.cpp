@@ -114,6 +114,11 @@ std::string narrowing::place_of(std::int64_t position, const dims& shape) const 
   return fmt::format("index ({})", fmt::join(index, ", "));
 }
 
+std::string narrowing::harm_of(const change& found, const dims& shape) const {
+  return fmt::format("change {} at {} (counted from 0)", found.words,
+                     place_of(found.position, shape));
+}
+
 narrowed narrow(const const_view& from, const narrowing& how) {
   if (is_complex(from.dtype()) && !is_complex(how.type)) {
     refuse("it holds {}, and {} would lose its imaginary parts; choose cf16, cbf16, cf32 or cf64",
@@ -146,6 +151,11 @@ void refuse_vanished(std::string_view source, std::string_view part, dtype type,
       "{}: all of its values{} would become zero, being too small for {}; {}choose a --dtype with "
       "more range, or add --allow-underflow",
       source, part, name(type), advice);
+}
+
+void refuse_rounded_integer(std::string_view source, dtype type, std::string_view harm) {
+  refuse("{}: it holds integers, and {} would {}; choose a wider --dtype, or add --round-integers",
+         source, name(type), harm);
 }
 
 }  // namespace mezzo::cli

@@ -10,6 +10,8 @@
 #include <mezzo/dtype.hpp>
 #include <mezzo/rounding.hpp>
 
+#include "losses.hpp"
+
 namespace mezzo::cli {
 
 struct narrowing {
@@ -23,6 +25,8 @@ struct narrowing {
   dims origin = {0, 0};
 
   [[nodiscard]] std::string place_of(std::int64_t position, const dims& shape) const;
+  /// "change 5001 to 4992 at row 0, column 0 (counted from 0)"
+  [[nodiscard]] std::string harm_of(const change& found, const dims& shape) const;
 };
 
 /// Each part of a complex number counts.
@@ -39,5 +43,9 @@ narrowed narrow(const const_view& from, const narrowing& how);
 /// comes before the remedies that always apply.
 [[noreturn]] void refuse_vanished(std::string_view source, std::string_view part, dtype type,
                                   std::string_view advice);
+
+/// An integer may be an id or a count, so by default it may not change.
+[[noreturn]] void refuse_rounded_integer(std::string_view source, dtype type,
+                                         std::string_view harm);
 
 }  // namespace mezzo::cli

@@ -49,15 +49,20 @@ shared_array store_dense(shared_array values, const dims& origin, const product_
     refuse("{}: it holds {}, which a product does not take; add --dtype f16", facts.file,
            name(given));
   }
+  const narrowing how{.type = facts.type,
+                      .remedy = "scale the data or choose a --dtype with more range",
+                      .origin = origin};
   narrowed result = blaming(facts.file, [&] {
     // Reading a mapped file must not count in the product's time.
-    if (facts.type == given) return narrowed{std::move(values).take()};
-    return narrow(values, {.type = facts.type,
-                           .remedy = "scale the data or choose a --dtype with more range",
-                           .origin = origin});
+    return facts.type == given ? narrowed{std::move(values).take()} : narrow(values, how);
   });
   facts.zeroed = result.zeroed;
   facts.values = tally_of(result.values);
+  if (facts.type != given && may_have_rounded_integers(request, facts, given)) {
+    if (const std::optional<change> found = first_change(values, result.values, false)) {
+      refuse_rounded_integer(facts.file, facts.type, how.harm_of(*found, result.values.shape()));
+    }
+  }
   facts.bytes = result.values.nbytes();
   const device where = request.storage.device.value_or(device{});
   return where.is_host() ? std::move(result.values) : to(result.values, where);
@@ -97,6 +102,12 @@ sparse_matrix operand::plan(file_content found, const product_request& request) 
   facts_.values = tally_of(triples.values);
   const sparse_matrix built = blaming(facts_.file, [&] { return sparse_matrix(triples, options); });
   facts_.set_stored(built);
+  if (may_have_rounded_integers(request, facts_, triples.values.dtype(),
+                                triples.values.size() - built.nnz() + 1)) {
+    std::optional<scale_pair> scales;
+    if (built.scaled()) scales = {built.row_scales(), built.column_scales()};
+    check_integers_survive(facts_, triples, scales);
+  }
   if (may_have_lost_lines(request, facts_)) {
     check_lines_survive(facts_, mark_lines(triples, facts_.type));
   }

@@ -36,6 +36,11 @@ inline CLI::Option* add_allow_underflow(CLI::App& command, bool& allow) {
                           "Let a whole tensor vanish, or a sparse row lose its accuracy");
 }
 
+inline CLI::Option* add_round_integers(CLI::App& command, bool& allow) {
+  return command.add_flag("--round-integers", allow,
+                          "Let an array or a sparse matrix of integers change");
+}
+
 inline CLI::Option* add_scaling(CLI::App& command, std::string& scaling) {
   return command
       .add_option("--scaling", scaling, "Scale a sparse matrix that does not fit (default auto)")
@@ -59,6 +64,7 @@ inline CLI::App& add_matmul(CLI::App& app, matmul_arguments& product) {
       ->excludes("--transpose-a");
   add_scaling(matmul, product.scaling);
   add_allow_underflow(matmul, product.allow_underflow);
+  add_round_integers(matmul, product.round_integers);
   matmul
       .add_option("--reduce", product.reduce, "How to combine a sparse row's terms (default sum)")
       ->check(CLI::IsMember({"sum", "mean", "max", "min"}));

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <limits>
 #include <span>
 #include <string>
 
@@ -32,6 +34,13 @@ bool rounds_to_zero(double size, dtype type) {
   return tally_of(convert(const_view(&size, dtype::f64, {1}), type)).all_zero();
 }
 
+/// The type holds every integer of a smaller magnitude.
+double exact_integers_below(dtype type) {
+  return visit(type, []<class T>(std::type_identity<T>) {
+    return std::ldexp(1.0, std::numeric_limits<part_of<T>>::digits);
+  });
+}
+
 }  // namespace
 
 void check_dense_survives(const product_request& request, const operand_facts& facts) {
@@ -59,6 +68,35 @@ void check_lines_survive(const operand_facts& facts, const line_marks& marks,
   };
   check("row", marks.rows, first_row);
   if (facts.transposed != facts.on_right) check("column", marks.columns, 0);
+}
+
+bool may_have_rounded_integers(const product_request& request, const operand_facts& facts,
+                               dtype given, std::int64_t terms) {
+  if (!is_integer(given) || request.arguments.round_integers) return false;
+  return facts.scaled ||
+         facts.values.largest * static_cast<double>(terms) >= exact_integers_below(facts.type);
+}
+
+void check_integers_survive(const operand_facts& facts, const coo_matrix& triples,
+                            const std::optional<scale_pair>& scales, std::int64_t first_row) {
+  const coo_matrix merged = blaming(facts.file, [&] { return to_coo(to_csr(triples)); });
+  const dtype wide = result_type(facts.type, dtype::f64);
+  array stored = convert(merged.values, wide);
+  const auto scale = [&](int sign) {
+    if (!scales) return;
+    for_each_scaled(stored, merged, *scales,
+                    [&](double& x, int by) { x = std::ldexp(x, sign * by); });
+  };
+  scale(-1);
+  stored = convert(convert(stored, facts.type), wide);
+  scale(1);
+  const std::optional<change> found = first_change(merged.values, stored, false);
+  if (!found) return;
+  refuse_rounded_integer(
+      facts.file, facts.type,
+      fmt::format("change {} at row {}, column {} (counted from 0)", found->words,
+                  first_row + index_at(merged.row_indices, found->position),
+                  index_at(merged.column_indices, found->position)));
 }
 
 void refuse_overflow(dtype type) { refuse_result("overflows", type); }

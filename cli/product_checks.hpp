@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include <mezzo/overflow_error.hpp>
 
@@ -23,6 +24,15 @@ line_marks mark_lines(const coo_matrix& triples, dtype type);
 /// Throws if a row became zero, or a column that the product reads as a row.
 void check_lines_survive(const operand_facts& facts, const line_marks& marks,
                          std::int64_t first_row = 0);
+
+/// Whether a stored operand of type `given` has integers that must not change, and might have. Each
+/// of its values is the sum of at most `terms` of the file's.
+bool may_have_rounded_integers(const product_request& request, const operand_facts& facts,
+                               dtype given, std::int64_t terms = 1);
+
+/// Throws if storing a sparse operand's integers, or a block of its rows, changed one.
+void check_integers_survive(const operand_facts& facts, const coo_matrix& triples,
+                            const std::optional<scale_pair>& scales, std::int64_t first_row = 0);
 
 [[noreturn]] void refuse_overflow(dtype type);
 

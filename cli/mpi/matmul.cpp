@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -29,6 +30,23 @@ std::string device_for(const std::string& given, int local_rank) {
   const auto count =
       std::max<std::int64_t>(std::ranges::count(devices(), named.kind, &device::kind), 1);
   return name(device{named.kind, static_cast<int>(local_rank % count)});
+}
+
+/// The scales of this rank's rows and of every column, if the matrix has any.
+std::optional<scale_pair> scales_of_block(const distributed_sparse_matrix& a) {
+  if (!a.scaled()) return std::nullopt;
+  scale_pair scales = world::together([&] {
+    scale_pair own{a.row_scales(), array(dtype::f64, {a.columns()})};
+    const array part = a.column_scales();
+    const auto all = own.columns.elements<double>();
+    std::ranges::fill(all, 0.0);
+    std::ranges::copy(part.elements<double>(), all.begin() + a.own_columns().first);
+    return own;
+  });
+  // Each column has one owner, and the other ranks have no bit set for it.
+  world::unite({static_cast<std::uint8_t*>(scales.columns.data()),
+                static_cast<std::size_t>(scales.columns.nbytes())});
+  return scales;
 }
 
 distributed_sparse_matrix spread(file_content share, const product_request& request,
@@ -68,6 +86,10 @@ distributed_sparse_matrix spread(file_content share, const product_request& requ
   });
   facts.set_stored(stored);
   facts.values = world::total(world::together([&] { return tally_of(block.values); }));
+  if (may_have_rounded_integers(request, facts, block.values.dtype(), entries - stored.nnz() + 1)) {
+    const std::optional<scale_pair> chosen = scales_of_block(stored);
+    world::together([&] { check_integers_survive(facts, block, chosen, rows.first); });
+  }
   if (may_have_lost_lines(request, facts)) {
     line_marks marks = world::together([&] { return mark_lines(block, facts.type); });
     world::unite(marks.columns);

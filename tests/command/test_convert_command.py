@@ -108,12 +108,16 @@ def test_overflow_is_an_error_unless_it_is_clamped(mezzo, options, fits, too_lar
     assert scipy.io.mmread("y.mtx").tolist() == [[1, largest]]
 
 
-def test_values_that_vanish_are_counted_over_the_model(mezzo):
+def test_values_that_vanish_are_counted_for_each_tensor(mezzo):
     np.savez("m.npz", a=[1e-9, 0, np.inf], b=[-1e-30, 1e-7, np.nan])
     done = mezzo("convert", "m.npz", "n.npz", "--dtype", "f16")
     assert done.stderr == (
-        "mezzo: warning: m.npz: 2 of its values became zero, being too small for f16\n"
+        "mezzo: warning: m.npz:a: 1 of its values became zero, being too small for f16\n"
+        "mezzo: warning: m.npz:b: 1 of its values became zero, being too small for f16\n"
     )
+    np.savez("m.npz", a=[1.0], b=[1e9])
+    done = mezzo("convert", "m.npz", "n.npz", "--dtype", "f16", "--saturate")
+    assert "m.npz:b: 1 of its values did not fit" in done.stderr
 
 
 @pytest.mark.parametrize(("dtype", "factor"), [("f16", 1), ("f8e4m3fn", 1), ("cf16", 1 - 2j)])

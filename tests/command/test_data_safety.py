@@ -234,3 +234,29 @@ def test_a_true_zero_or_infinity_is_written(mezzo, a, b, dtype, wanted):
     done = mezzo("matmul", "m.npz:a", "m.npz:b", "--dtype", dtype, "-o", "y.npy", "--json")
     assert np.load("y.npy") == wanted
     assert len(json.loads(done.stdout)["warnings"]) == (wanted == np.inf)
+
+
+@pytest.mark.parametrize("operands", ["i.mtx x.npy", "x.npy i.mtx", "i.npy x.npy", "x.npy i.npy"])
+def test_a_product_rounds_integers_only_on_request(mezzo, refused, operands):
+    np.save("i.npy", np.diag([5001, 5003]))
+    scipy.io.mmwrite("i.mtx", scipy.sparse.coo_array(np.load("i.npy")))
+    np.save("x.npy", np.ones(2, np.int64))
+    command = f"matmul {operands} --out-dtype f32 -o o.npy --dtype"
+    assert "bf16 would change 5001 to 4992 at row 0, column 0" in refused(f"{command} bf16")
+    for options, wanted in (("bf16 --round-integers", [4992, 4992]), ("f32", [5001, 5003])):
+        mezzo(*f"{command} {options}".split())
+        assert np.load("o.npy").tolist() == wanted
+
+
+def test_a_product_judges_integers_as_they_are_stored(mezzo, refused):
+    np.save("x.npy", np.ones(2))
+    banner = "%%MatrixMarket matrix coordinate integer general\n2 2 2\n"
+    Path("sum.mtx").write_text(banner + "2 1 200\n2 1 57\n")
+    assert "257 to 256 at row 1, column 0" in refused("matmul sum.mtx x.npy --dtype bf16")
+    Path("scaled.mtx").write_text(banner + f"1 1 {3 << 40}\n2 2 7\n")
+    mezzo("matmul", "scaled.mtx", "x.npy", "--dtype", "f16", "-o", "o.npy")
+    assert np.load("o.npy").tolist() == [3 << 40, 7]
+    Path("scaled.mtx").write_text(banner + f"1 1 {3 << 40}\n2 2 2049\n")
+    assert "2049 to 2048 at row 1" in refused("matmul scaled.mtx x.npy --dtype f16")
+    np.save("huge.npy", [2**53 + 1, 0])
+    assert "f64 would change 9007199254740993" in refused("matmul huge.npy x.npy")

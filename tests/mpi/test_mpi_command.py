@@ -161,6 +161,18 @@ def test_what_vanishes_is_judged_over_all_ranks(both, build, launch):
     assert "too small for f16" in launch(3, *command, status=1).stderr
 
 
+def test_integers_are_rounded_only_on_request(both, build, launch):
+    """The last rank has the integer that changes, and the first has its column's scale."""
+    for name, last in (("exact.mtx", 7), ("inexact.mtx", 2049)):
+        scipy.io.mmwrite(name, scipy.sparse.coo_array(np.diag([3 << 40, 1, last])[:, ::-1]))
+    np.savez("m.npz", ones=np.ones(3, int), ids=[1, 1, 2049])
+    assert both(3, "exact.mtx", "m.npz:ones", "--dtype", "f16")["a"]["scaled"]
+    for files in (("inexact.mtx", "m.npz:ones"), ("exact.mtx", "m.npz:ids")):
+        done = launch(3, build / "bin" / "mezzo-mpi", "matmul", *files, "--dtype", "f16", status=1)
+        assert "would change 2049 to 2048 at row 2, column 0" in done.stderr
+    both(3, "inexact.mtx", "m.npz:ids", "--dtype", "f16", "--round-integers")
+
+
 def test_usage_is_told_once(build, launch):
     program = build / "bin" / "mezzo-mpi"
     assert launch(2, program, "matmul", "--help").stdout.count("Usage:") == 1
