@@ -1,6 +1,5 @@
 #include "plain_products.hpp"
 
-#include <cstdint>
 #include <optional>
 
 #include <mezzo/blas.hpp>
@@ -57,22 +56,18 @@ nb::object multiply(const operand& a, const operand& b, const matmul_options& op
   return nb::borrow(out);
 }
 
-enum class form : std::uint8_t { direct, dense_first, adjoint };
-
-/// A method of SparseMatrix. What is not plain goes to its method `fallback`.
-nb::object method(form how, const char* name, const char* fallback, const char* text) {
+/// An operator of SparseMatrix. What is not plain goes to its method `fallback`.
+nb::object make_operator(bool sparse_first, const char* name, const char* fallback) {
   const nb::handle attribute = PyUnicode_InternFromString("_matrix");
   const auto call = [=](nb::handle self, nb::handle x) {
     const nb::object compiled = nb::getattr(self, attribute);
-    const auto& a = nb::cast<const sparse_matrix&>(compiled);
+    const operand a(nb::cast<const sparse_matrix&>(compiled));
     const operand other(x);
-    nb::object result = how == form::direct ? multiply(operand(a), other, {}, nb::none())
-                        : how == form::dense_first
-                            ? multiply(other, operand(a), {}, nb::none())
-                            : multiply(operand(adjoint(a)), other, {}, nb::none());
+    nb::object result =
+        multiply(sparse_first ? a : other, sparse_first ? other : a, {}, nb::none());
     return result ? result : self.attr(fallback)(x);
   };
-  return nb::cpp_function(call, nb::is_method(), nb::name(name), nb::arg("x").none(), text);
+  return nb::cpp_function(call, nb::is_method(), nb::name(name), nb::arg("other").none());
 }
 
 }  // namespace
@@ -88,13 +83,8 @@ void define_plain_products(nb::module_& m) {
         return result ? result : nb::none();
       },
       arg().none(), arg().none(), arg(), arg().none());
-  m.attr("matmul_method") = method(form::direct, "__matmul__", "_times", "`a @ x`");
-  m.attr("rmatmul_method") =
-      method(form::dense_first, "__rmatmul__", "_times_on_the_left", "`x @ a`");
-  m.attr("matvec_method") =
-      method(form::direct, "matvec", "_matvec", "`a @ x`, where integers become f64.");
-  m.attr("rmatvec_method") =
-      method(form::adjoint, "rmatvec", "_rmatvec", "`a.H @ x`, where integers become f64.");
+  m.attr("matmul_method") = make_operator(true, "__matmul__", "_times");
+  m.attr("rmatmul_method") = make_operator(false, "__rmatmul__", "_times_on_the_left");
 }
 
 }  // namespace mezzo::python

@@ -18,6 +18,7 @@ namespace mezzo::core {
 namespace {
 
 using namespace std::chrono_literals;
+using detail::task_function;
 
 class job;
 
@@ -185,7 +186,11 @@ void check_interrupt() {
   if (call.check != nullptr) call.check_if_due();
 }
 
-void run_tasks(std::int64_t count, int threads, task_function task, const void* context) {
+}  // namespace mezzo::core
+
+void mezzo::detail::run_tasks(std::int64_t count, int threads, task_function task,
+                              const void* context) {
+  using namespace core;
   threads = static_cast<int>(std::min<std::int64_t>(threads, count));
   if (threads <= 1 || in_shared_task()) {
     const default_float_mode mode;
@@ -204,8 +209,6 @@ void run_tasks(std::int64_t count, int threads, task_function task, const void* 
   }
   work.rethrow_any_fault();
 }
-
-}  // namespace mezzo::core
 
 mezzo::interrupt_scope::interrupt_scope(void (*check)())
     : outer_(std::exchange(core::this_call.check, check)) {

@@ -138,8 +138,6 @@ def multiply(a: _Typed, b: _Typed, options: _Options, as_numpy: bool, /) -> _New
 
 matmul_method: Any
 rmatmul_method: Any
-matvec_method: Any
-rmatvec_method: Any
 
 def multiply_if_plain(a: object, b: object, options: _Options, out: object, /) -> Any: ...
 def meet_pytorch(torch: object, transforms: tuple[object, ...], /) -> None: ...

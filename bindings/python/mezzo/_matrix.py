@@ -87,6 +87,8 @@ class Matrix(Generic[Compiled]):
     @uncompiled
     def conj(self: Same) -> Same:
         """The complex conjugate, at no cost."""
+        if not self._matrix.dtype.startswith("c"):
+            return self
         return type(self)(self._matrix.conjugated())
 
     def __copy__(self: Same) -> Same:

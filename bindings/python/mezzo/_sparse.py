@@ -94,21 +94,29 @@ class SparseMatrix(Matrix[_core.Matrix]):
         values, columns, offsets = self._matrix.to_csr(dtype, not is_tensor(like))
         return adopt(*values, like), adopt(*columns, like), adopt(*offsets, like)
 
-    # These are compiled, and leave to the private methods below whatever is not a plain array.
+    # With these, `scipy.sparse.linalg.aslinearoperator` takes the matrix.
+
+    @uncompiled
+    def matvec(self, x: Any) -> Any:
+        """`a @ x`, where integers become f64."""
+        return self @ _as_floats(x)
+
+    @uncompiled
+    def rmatvec(self, x: Any) -> Any:
+        """`a.H @ x`, where integers become f64."""
+        return self.H @ _as_floats(x)
+
+    matmat = matvec
+    rmatmat = rmatvec
+
+    # The operators are compiled, and leave to the two methods below what is not a plain array.
     if TYPE_CHECKING:
 
         def __matmul__(self, other: Dense) -> Dense: ...
         def __rmatmul__(self, other: Dense) -> Dense: ...
-        def matvec(self, x: Any) -> Any: ...
-        def rmatvec(self, x: Any) -> Any: ...
 
     else:
         __matmul__, __rmatmul__ = _core.matmul_method, _core.rmatmul_method
-        # With these, `scipy.sparse.linalg.aslinearoperator` takes the matrix.
-        matvec, rmatvec = _core.matvec_method, _core.rmatvec_method
-
-    matmat = matvec
-    rmatmat = rmatvec
 
     @uncompiled
     def _times(self, other: Any) -> Any:
@@ -117,14 +125,6 @@ class SparseMatrix(Matrix[_core.Matrix]):
     @uncompiled
     def _times_on_the_left(self, other: Any) -> Any:
         return multiply_sparse(self, other, False, DEFAULTS)
-
-    @uncompiled
-    def _matvec(self, x: Any) -> Any:
-        return self @ _as_floats(x)
-
-    @uncompiled
-    def _rmatvec(self, x: Any) -> Any:
-        return self.H @ _as_floats(x)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Narrow values go in as integers, so that any version of ml_dtypes can load them."""

@@ -1,0 +1,15 @@
+// Lets Mezzo's other libraries run on the core library's threads.
+#pragma once
+
+#include <cstdint>
+
+#include <mezzo/export.hpp>
+
+namespace mezzo::detail {
+
+using task_function = void (*)(const void* context, std::int64_t index, int thread);
+
+/// The work of `core::parallel_for`, with the body as a function and its context.
+MEZZO_API void run_tasks(std::int64_t count, int threads, task_function task, const void* context);
+
+}  // namespace mezzo::detail
