@@ -124,15 +124,16 @@ edge_format find_edge_format(preamble& head, name_list picks) {
                               : chosen.weight ? "a source, a target and a weight"
                                               : "a source and a target";
   const bool by_header = !head.names.empty() && !head.header_is_comment;
-  edge_format format{
-      {.indices = {node, node},
-       .type = chosen.weight ? dtype::f64 : dtype::boolean,
-       .fields = std::move(fields),
-       .marks = marks,
-       .meaning = core::concat(meaning, ", as on line ",
-                               by_header ? head.header.number : first.line_number(), ","),
-       .undirected = undirected},
-      describe(head, chosen)};
+  // Nested in the next initialiser, gcc 12 would destroy this twice if `describe` threw.
+  entry_format entries{
+      .indices = {node, node},
+      .type = chosen.weight ? dtype::f64 : dtype::boolean,
+      .fields = std::move(fields),
+      .marks = marks,
+      .meaning = core::concat(meaning, ", as on line ",
+                              by_header ? head.header.number : first.line_number(), ","),
+      .undirected = undirected};
+  edge_format format{std::move(entries), describe(head, chosen)};
   for (const kept_line& each : head.comments_below_header) {
     check_is_comment(each.split(marks), format.entries);
   }

@@ -17,12 +17,13 @@ BOUNDS = {"f16": 2.0**-10, "cf16": 2.0**-10, "f8e4m3fn": 2.0**-3, "f8e5m2": 2.0*
 
 def assert_bound(matrix, dtype):
     a = mezzo.sparse(matrix, dtype)
+    result = "cf32" if dtype == "cf16" else "f32"  # It is named, since some rows overflow.
     random = np.random.default_rng(0)
     for exact, stored in ((matrix, a), (matrix.T, a.T)):
         shape = (exact.shape[1], 3)
         x = np.float32(random.uniform(0.5, 2, shape) * random.choice([-1, 1], shape))
         sizes = abs(exact) @ np.float64(abs(x))
-        errors = abs(stored @ x - exact @ np.float64(x))
+        errors = abs(mezzo.matmul(stored, x, result) - exact @ np.float64(x))
         in_range = (sizes > 1e-30) & (sizes < 1e30)
         assert (errors[in_range] <= BOUNDS[dtype] * sizes[in_range]).all(), dtype
 
