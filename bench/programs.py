@@ -46,7 +46,7 @@ def ask(build: Any, request: str) -> str:
     return str(build.stdout.readline()).strip()
 
 
-def race(part: str, folder: Path, baseline: Path, rounds: int) -> Times:
+def race(part: str, folder: Path, baseline: Path) -> Times:
     """The two builds take turns, each in a process of its own."""
     times: Times = {}
     with (
@@ -56,9 +56,7 @@ def race(part: str, folder: Path, baseline: Path, rounds: int) -> Times:
         builds: dict[str, Any] = {"Mezzo": ours, "baseline": theirs}
         case, _ = (str(build.stdout.readline()).strip() for build in builds.values())
         while case:
-            turns = [
-                [float(ask(build, "turn")) for build in builds.values()] for _ in range(rounds)
-            ]
+            turns = [[float(ask(build, "turn")) for build in builds.values()] for _ in range(5)]
             reference = median(old for _, old in turns)
             ratio = median(new / old for new, old in turns)  # A slow spell hits both sides.
             times[case] = {"Mezzo": ratio * reference, "baseline": reference}
@@ -92,11 +90,17 @@ def print_ratios(title: str, times: Times, ours: str, reference: str) -> None:
     print(f"The geometric mean is {geometric_mean(ratios):.2f}, and the worst {max(ratios):.2f}.\n")
 
 
+def _middle(pairs: list[dict[str, float]]) -> dict[str, float]:
+    return sorted(pairs, key=lambda each: each["Mezzo"] / each["baseline"])[len(pairs) // 2]
+
+
 def compare_builds(title: str, part: str, given: Any) -> None:
     if given.baseline is None:
         print_ratios(title, measure(part, given.folder), "Mezzo", "one thread")
     else:
-        times = race(part, given.folder, given.baseline, given.rounds)
+        # Whether glibc keeps a large result's pages differs between processes, by up to 2×.
+        races = [race(part, given.folder, given.baseline) for _ in range(given.rounds)]
+        times = {case: _middle([each[case] for each in races]) for case in races[0]}
         print_ratios(title, times, "Mezzo", "baseline")
 
 
@@ -107,7 +111,9 @@ def main() -> None:
     parser.add_argument(
         "--baseline", type=options.folder, help="a folder that holds another build of the package"
     )
-    parser.add_argument("--rounds", type=options.count, default=15, help="turns for each build")
+    parser.add_argument(
+        "--rounds", type=options.count, default=7, help="pairs of processes, for --baseline"
+    )
     given: Any = parser.parse_args()
     cores = len(os.sched_getaffinity(0))
     report.print_host(min(cores, mezzo.num_threads()), "numpy", "scipy", "torch")

@@ -55,10 +55,8 @@ std::optional<plain_array> as_plain_ndarray(nb::handle x) {
   if (!PyArray_CheckExact(x.ptr())) return std::nullopt;
   auto* given = reinterpret_cast<PyArrayObject*>(x.ptr());
   const auto* known = std::ranges::find(types, PyArray_TYPE(given), &numpy_type::number);
-  if (known == types.end() || !PyArray_ISBEHAVED_RO(given) ||
-      PyArray_NDIM(given) > dims::max_rank) {
-    return std::nullopt;
-  }
+  const bool behaves = PyArray_ISBEHAVED_RO(given);
+  if (known == types.end() || !behaves || PyArray_NDIM(given) > dims::max_rank) return std::nullopt;
   const std::int64_t size = size_of(known->type);
   dims shape;
   dims strides;
@@ -69,7 +67,7 @@ std::optional<plain_array> as_plain_ndarray(nb::handle x) {
     strides.push_back(step / size);
   }
   return plain_array{
-      {PyArray_DATA(given), known->type, shape, strides}, PyArray_ISWRITEABLE(given), adopt};
+      {PyArray_DATA(given), known->type, shape, strides}, PyArray_ISWRITEABLE(given) != 0, adopt};
 }
 
 void define_plain_ndarrays(nb::module_& /*m*/) {

@@ -63,7 +63,7 @@ nb::object make_operator(bool sparse_first, const char* name, const char* fallba
     const nb::object compiled = nb::getattr(self, attribute);
     const operand a(nb::cast<const sparse_matrix&>(compiled));
     const operand other(x);
-    nb::object result =
+    const nb::object result =
         multiply(sparse_first ? a : other, sparse_first ? other : a, {}, nb::none());
     return result ? result : self.attr(fallback)(x);
   };

@@ -25,7 +25,7 @@ flag_pool::lease::lease(std::shared_ptr<flag_pool> pool, const backend& stream)
   }
   index_ = free.back();
   free.pop_back();
-  page_ = reinterpret_cast<std::uint64_t*>(pages[index_ / page_words].get());
+  page_ = pages[index_ / page_words];
   offset_ = index_ % page_words;
   serial_ = ++pool_->last_serial_;
 }
@@ -36,14 +36,19 @@ flag_pool::lease::~lease() {
 }
 
 bool flag_pool::reader::reaches(const lease& word) const {
-  const auto first = reinterpret_cast<std::uintptr_t>(word.page_);
+  const auto first = reinterpret_cast<std::uintptr_t>(word.page_.get());
   return stream_.fault_in(first, first + page_bytes, false).empty();
 }
 
 bool flag_pool::reader::is_raised(const lease& word) {
-  const auto [page, is_new] = pages_.try_emplace(word.page_);
-  if (is_new) stream_.download(word.page_, page->second.data(), page_bytes);
-  return page->second[word.offset_] == word.serial_;
+  return read(word.page_)[word.offset_] == word.serial_;
+}
+
+auto flag_pool::reader::read(const device_memory& page)
+    -> const std::array<std::uint64_t, page_words>& {
+  const auto [held, is_new] = pages_.try_emplace(page);
+  if (is_new) stream_.download(page.get(), held->second.data(), page_bytes);
+  return held->second;
 }
 
 }  // namespace mezzo::core

@@ -28,14 +28,18 @@ class flag_pool {
     lease& operator=(const lease&) = delete;
     ~lease();
 
-    [[nodiscard]] overflow_flag flag() const { return {page_ + offset_, serial_}; }
+    [[nodiscard]] overflow_flag flag() const {
+      return {reinterpret_cast<std::uint64_t*>(page_.get()) + offset_, serial_};
+    }
+    [[nodiscard]] bool belongs_to(const backend& stream) const { return stream.flags == pool_; }
+    [[nodiscard]] const device_memory& page() const { return page_; }
 
    private:
     friend class flag_pool;
 
     std::shared_ptr<flag_pool> pool_;
     std::int64_t index_;
-    std::uint64_t* page_;
+    device_memory page_;
     std::int64_t offset_;
     std::uint64_t serial_;
   };
@@ -49,9 +53,12 @@ class flag_pool {
     [[nodiscard]] bool reaches(const lease& word) const;
     [[nodiscard]] bool is_raised(const lease& word);
 
+    /// Downloads a page, unless it has been. This waits for the stream's work.
+    const std::array<std::uint64_t, page_words>& read(const device_memory& page);
+
    private:
     const backend& stream_;
-    std::map<const std::uint64_t*, std::array<std::uint64_t, page_words>> pages_;
+    std::map<device_memory, std::array<std::uint64_t, page_words>> pages_;
   };
 
  private:

@@ -195,12 +195,19 @@ void check_lineage(const const_view& finished) {
   if (last->overflow) refuse(*last->overflow);
 }
 
-awaited::awaited(const core::backend& stream, reach which) : stream_(stream) {
-  if (stream.where().is_host()) return;
-  const std::scoped_lock lock(known().busy);
-  known().for_each_origin(stream.where(), [&](const std::shared_ptr<origin>& last) {
-    if (which == reach::device || last->stream == &stream) origins_.push_back(last);
-  });
+awaited::awaited(const core::backend& stream, reach which) : flags_(stream) {
+  if (stream.where().is_host() || stream.capturing()) return;
+  std::vector<core::device_memory> own_pages;
+  {
+    const std::scoped_lock lock(known().busy);
+    known().for_each_origin(stream.where(), [&](const std::shared_ptr<origin>& last) {
+      const bool is_own = last->stream == &stream;
+      if (is_own || which == reach::device) origins_.push_back(last);
+      if (is_own && last->flag && last->flag->belongs_to(stream))
+        own_pages.push_back(last->flag->page());
+    });
+  }
+  for (const core::device_memory& page : own_pages) flags_.read(page);
 }
 
 bool awaited::any_on(device where) {
@@ -211,13 +218,12 @@ bool awaited::any_on(device where) {
   return found;
 }
 
-void awaited::check() const {
+void awaited::check() {
   if (origins_.empty()) return;
-  core::flag_pool::reader flags(stream_);
   const std::scoped_lock lock(known().busy);
   origin::product* unreported = nullptr;
   for (const std::shared_ptr<origin>& last : origins_) {
-    settle(*last, flags);
+    settle(*last, flags_);
     if (last->overflow && !std::exchange(last->overflow->thrown, true)) {
       unreported = last->overflow.get();
     }

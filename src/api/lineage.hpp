@@ -14,6 +14,7 @@
 #include <mezzo/device.hpp>
 #include <mezzo/view.hpp>
 
+#include "api/flag_pool.hpp"
 #include "core/backend.hpp"
 
 namespace mezzo::api {
@@ -59,17 +60,18 @@ class awaited {
  public:
   enum class reach : std::uint8_t { stream, device };
 
-  /// `stream` will read the flags.
+  /// `stream` reads the flags. It reads its own at once, which waits for its work, so that a wait
+  /// takes one trip to the device and not two.
   awaited(const core::backend& stream, reach which);
 
   /// Whether it is worth making one.
   static bool any_on(device where);
 
   /// After the wait, throws mezzo::overflow_error for an overflow that has not been thrown before.
-  void check() const;
+  void check();
 
  private:
-  const core::backend& stream_;
+  core::flag_pool::reader flags_;
   std::vector<std::shared_ptr<origin>> origins_;
 };
 

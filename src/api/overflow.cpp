@@ -18,7 +18,7 @@ namespace {
 dtype like(dtype given, dtype real) { return is_complex(given) ? complex_type(real) : real; }
 
 std::string advice_for(dtype type) {
-  const std::string floats = core::concat("ask for ", like(type, dtype::f32));
+  std::string floats = core::concat("ask for ", like(type, dtype::f32));
   const std::string doubles = core::to_text(like(type, dtype::f64));
   if (part_type(type) == dtype::f16) return floats;
   // bf16 has nearly all the range of f32.

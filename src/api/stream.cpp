@@ -42,7 +42,7 @@ void* stream::handle() const { return backend_->handle(); }
 bool stream::capturing() const { return backend_->capturing(); }
 
 void stream::synchronize() const {
-  const api::awaited results(*backend_, api::awaited::reach::stream);
+  api::awaited results(*backend_, api::awaited::reach::stream);
   backend_->synchronize();
   results.check();
 }
@@ -61,7 +61,7 @@ void synchronize(device where) {
   const core::platform& all = api::platform_for(where);
   // Asking for a stream would open one.
   if (!api::awaited::any_on(where)) return all.synchronize(where.index);
-  const api::awaited results(api::backend_for(where), api::awaited::reach::device);
+  api::awaited results(api::backend_for(where), api::awaited::reach::device);
   all.synchronize(where.index);
   results.check();
 }

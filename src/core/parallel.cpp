@@ -22,6 +22,8 @@ using detail::task_function;
 
 class job;
 
+void call_check();
+
 /// What a thread knows of the call that it is in.
 struct call_state {
   job* shared = nullptr;
@@ -38,14 +40,12 @@ struct call_state {
     if (std::exchange(next_check, now + between_checks) != 0ns) call_check();
     return now;
   }
-
-  void call_check();
 };
 
 constinit thread_local call_state this_call;
 
 /// The check may be Python's, and a signal handler may do anything, such as call Mezzo.
-void call_state::call_check() {
+void call_check() {
   struct set_aside {
     call_state held = std::exchange(this_call, {.checking = true});
     ~set_aside() { this_call = held; }
@@ -74,7 +74,7 @@ class between_tasks {
 };
 
 /// Ends a task once another has thrown.
-struct abandoned {};
+struct abandoned : std::exception {};
 
 /// One call of `parallel_for` on several threads. It allocates nothing, so nothing can fail once a
 /// product has begun to write.

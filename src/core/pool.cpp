@@ -27,7 +27,7 @@ using namespace std::chrono_literals;
 /// A worker goes from idle to claimed to offered, and from there back to idle, or through running
 /// and finished. The worker makes the two moves after `offered`, and its caller all the others.
 struct alignas(cache_line) worker {
-  enum stage : std::uint32_t { idle, claimed, offered, running, awaited, finished };
+  enum stage : std::uint8_t { idle, claimed, offered, running, awaited, finished };
 
   std::atomic<std::uint32_t> stage = idle;
   std::atomic<bool> asleep = false;
@@ -40,8 +40,8 @@ struct alignas(cache_line) worker {
   worker* next = nullptr;
 
   // And these, which seldom change.
-  alignas(cache_line) cpu_set_t allowed{};
   pthread_t handle{};
+  cpu_set_t allowed{};
 };
 
 namespace {
@@ -88,7 +88,7 @@ unsigned bit_of(const worker& self) {
 bool reaches(const worker& self, enum worker::stage wanted) {
   for (int i = 0; i < 32; ++i) {
     if (self.stage.load(std::memory_order_acquire) == wanted) return true;
-#if defined(__x86_64__)
+#ifdef __x86_64__
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     asm volatile("yield");

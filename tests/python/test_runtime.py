@@ -191,7 +191,8 @@ def test_a_million_calls_do_not_grow_memory():
 
 WORKERS = """
         def workers():
-            names = (open(f"/proc/self/task/{t}/comm").read() for t in os.listdir("/proc/self/task"))
+            tasks = os.listdir("/proc/self/task")
+            names = (open(f"/proc/self/task/{task}/comm").read() for task in tasks)
             return sum(name == "mezzo\\n" for name in names)
 
         def count_workers(_=None):

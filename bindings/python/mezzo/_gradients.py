@@ -36,7 +36,7 @@ def is_eager() -> bool:
 
 
 def call(name: str, *inputs: Any) -> Any:
-    """Runs an operator. Where it can, it skips the dispatcher, which costs more than a small product."""
+    """Runs an operator, if possible without the dispatcher, which costs tens of microseconds."""
     if is_eager() and all(
         type(x) in _PLAIN and x.is_cpu and _dispatcher._has_storage(x)
         for x in inputs

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 @functools.cache
 def _pytorch() -> Any:
-    """Also tells the compiled module how to know a tensor that `check_untracked` is sure to pass."""
+    """Also tells the compiled module how to know a tensor that `check_untracked` would pass."""
     torch = require("torch")
     native = torch._C
     _core.meet_pytorch(

@@ -168,15 +168,19 @@ struct generic_simd {
   }
 
   /// Rounding by integers must raise the overflow flag as an instruction would. The product here
-  /// overflows for just those floats that are too large for bf16.
-  static void flag_bf16_overflow(floats value) { evaluate(value * 0x1.00804p0F); }
+  /// overflows for just those floats that are too large for bf16. It also makes a NaN quiet.
+  static floats flag_bf16_overflow(floats value) {
+    const floats product = value * 0x1.00804p0F;
+    evaluate(product);
+    return product;
+  }
 
   /// Rounded to bf16, in the upper half of each word.
   static words round_to_bf16(floats value) {
-    flag_bf16_overflow(value);
+    const auto quiet = reinterpret_cast<words>(flag_bf16_overflow(value));
     const auto bits = reinterpret_cast<words>(value);
     const words rounded = bits + 0x7fff + ((bits >> 16) & 1);
-    return value == value ? rounded : bits | 0x00400000;  // NOLINT(misc-redundant-expression)
+    return value == value ? rounded : quiet;  // NOLINT(misc-redundant-expression)
   }
 
   static halves narrow_bf16(floats value) {

@@ -20,11 +20,12 @@ KERNEL sample(ADDRESS(runs), ADDRESS(columns), ADDRESS(x), ADDRESS(y), ADDRESS(o
               const sample_arguments with) {
   const int at_once = LANES / with.out_parts;
   const long first_run = get_global_id(0) * with.share;
-  for (long r = first_run; r < min(first_run + with.share, with.runs); ++r) {
+  const long end_run = min(first_run + with.share, with.runs);
+  reals squares = 0;
+  for (long r = first_run; r < end_run; ++r) {
     const run now = ((const global run*)AT(runs))[r];
     const global uchar* x = AT(x) + now.row * with.x_step;
     const long end = first_of(now) + length_of(now);
-    reals squares = 0;
     for (long done = first_of(now); done < end; done += at_once) {
       real results[LANES] = {0};
       for (int e = 0; e < at_once && done + e < end; ++e) {
@@ -44,8 +45,11 @@ KERNEL sample(ADDRESS(runs), ADDRESS(columns), ADDRESS(x), ADDRESS(y), ADDRESS(o
       store(AT(out), &with.out, done * with.out_parts, end * with.out_parts, sums);
       squares = multiply_add(sums, sums, squares);
     }
-    if (may_overflow(&with.overflow, squares)) {
-      check_samples(AT(flag), (const global uint*)AT(columns), x, AT(y), AT(out), &with, now);
-    }
+  }
+  if (!may_overflow(&with.overflow, squares)) return;
+  for (long r = first_run; r < end_run; ++r) {
+    const run now = ((const global run*)AT(runs))[r];
+    check_samples(AT(flag), (const global uint*)AT(columns), AT(x) + now.row * with.x_step, AT(y),
+                  AT(out), &with, now);
   }
 }
