@@ -151,13 +151,14 @@ class job final : public shared_work {
 
 /// Waking a worker takes the caller some microseconds, and the worker tens more. That pays if the
 /// work is long, or if calls are following one another, so that the next will find it awake.
-void run_on_pool(job& work, std::int64_t count, int threads) {
+void run_on_pool(job& work, std::int64_t count, int threads, task_length length) {
   constexpr nanoseconds worth_waking = 60us;
   constexpr std::int64_t enough_to_sample = 4;
   crew helpers(work, threads - 1);
   nanoseconds start = helpers.has_sleepers() ? read_clock() : 0ns;
   const bool in_a_loop = start - this_call.last_job_ended < worth_waking && !crew::is_crowded();
-  if (count < enough_to_sample * threads || in_a_loop) helpers.wake();
+  const bool can_sample = length == task_length::brief && count >= enough_to_sample * threads;
+  if (!can_sample || in_a_loop) helpers.wake();
   std::int64_t done = 0;
   std::int64_t next_estimate = 1;
   work.take_tasks(0, [&] {
@@ -189,7 +190,7 @@ void check_interrupt() {
 }  // namespace mezzo::core
 
 void mezzo::detail::run_tasks(std::int64_t count, int threads, task_function task,
-                              const void* context) {
+                              const void* context, task_length length) {
   using namespace core;
   threads = static_cast<int>(std::min<std::int64_t>(threads, count));
   if (threads <= 1 || in_shared_task()) {
@@ -205,7 +206,7 @@ void mezzo::detail::run_tasks(std::int64_t count, int threads, task_function tas
   if (openmp_team_is_awake(threads)) {
     run_on_openmp_team(work, threads);
   } else {
-    run_on_pool(work, count, threads);
+    run_on_pool(work, count, threads, length);
   }
   work.rethrow_any_fault();
 }

@@ -23,17 +23,20 @@ bool in_shared_task();
 /// As many threads as are allowed, but few enough that each has `grain` of the work.
 int threads_for(std::int64_t work, std::int64_t grain);
 
+using detail::task_length;
+
 /// Calls `body(index, thread)` once for each index below `count`, in the default floating-point
 /// mode, with `thread` below `threads`. Each thread takes a run of neighbouring indices and then
 /// helps the others. The caller is thread 0, and does all of the work if no other thread comes.
 ///
 /// If a task throws, or the call is interrupted, this throws too, once no task is running.
 template <class Body>
-void parallel_for(std::int64_t count, int threads, const Body& body) {
+void parallel_for(std::int64_t count, int threads, const Body& body,
+                  task_length length = task_length::any) {
   const detail::task_function task = [](const void* context, std::int64_t index, int thread) {
     (*static_cast<const Body*>(context))(index, thread);
   };
-  if (count > 0) detail::run_tasks(count, threads, task, &body);
+  if (count > 0) detail::run_tasks(count, threads, task, &body, length);
 }
 
 /// Throws if the call has been interrupted. `parallel_for` does this between tasks. A long task or

@@ -44,10 +44,13 @@ class sampling {
   void run() {
     const const_matrix y = (packed_.size() > 0 ? pack_y() : problem_.y).parts();
     const int lookahead = sampling_lookahead(a_, y);
-    core::parallel_for(a_.blocks.size(), threads_, [&](std::int64_t i, int thread) {
-      sample(a_.blocks[i], y, lookahead, &per_thread_[thread * thread_room_]);
-      report_overflow(problem_.overflow);
-    });
+    core::parallel_for(
+        a_.blocks.size(), threads_,
+        [&](std::int64_t i, int thread) {
+          sample(a_.blocks[i], y, lookahead, &per_thread_[thread * thread_room_]);
+          report_overflow(problem_.overflow);
+        },
+        length_of_blocks(a_, width_));
   }
 
  private:

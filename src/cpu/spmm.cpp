@@ -93,8 +93,10 @@ class product {
 
   template <class Body>
   void for_each_block(const Body& body) {
-    core::parallel_for(a_.blocks.size(), how_.threads,
-                       [&](std::int64_t i, int thread) { body(a_.blocks[i], thread); });
+    core::parallel_for(
+        a_.blocks.size(), how_.threads,
+        [&](std::int64_t i, int thread) { body(a_.blocks[i], thread); },
+        length_of_blocks(a_, widest_));
   }
 
   [[nodiscard]] int join_threads(std::int64_t width) const {

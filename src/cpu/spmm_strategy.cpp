@@ -149,6 +149,13 @@ int threads_for_gather(std::int64_t steps, std::int64_t vectors) {
   return core::threads_for(steps * std::min(vectors, worth_a_thread), worth_a_thread);
 }
 
+core::task_length length_of_blocks(const sparse::plan& a, std::int64_t columns) {
+  // No processor does so many multiply-adds before a sleeping thread has woken.
+  constexpr std::int64_t sure_to_be_long = 1 << 22;
+  const bool brief = a.entries < sure_to_be_long / std::max<std::int64_t>(columns, 16);
+  return brief ? core::task_length::brief : core::task_length::any;
+}
+
 int sampling_lookahead(const sparse::plan& a, const core::const_matrix& y) {
   const traffic reads{y.columns * size_of(y.type), y.rows, a.entries / y.rows, a.scatter};
   if (reads.regular() || reads.panel_bytes() <= private_cache) return 0;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/backend.hpp"
+#include "core/parallel.hpp"
 #include "cpu/kernel_set.hpp"
 
 namespace mezzo::cpu {
@@ -38,6 +39,9 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const kernel_se
 
 /// For `steps` entries and rows, each of which takes `vectors` vectors of products.
 int threads_for_gather(std::int64_t steps, std::int64_t vectors);
+
+/// For the blocks of a gather of so many columns.
+core::task_length length_of_blocks(const sparse::plan& a, std::int64_t columns);
 
 /// How many entries ahead an SDDMM should prefetch rows of y, or zero.
 int sampling_lookahead(const sparse::plan& a, const core::const_matrix& y);
