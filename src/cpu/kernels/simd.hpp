@@ -189,7 +189,7 @@ struct generic_simd {
 
   static halves narrow_f16(floats value) {
     constexpr float too_large = 65520;
-    const floats beyond = (value >= too_large) | (value <= -too_large) ? value : floats{};
+    const floats beyond = ((value >= too_large) | (value <= -too_large)) ? value : floats{};
     evaluate(beyond * std::numeric_limits<float>::max());
     return __builtin_convertvector(encode<Simd, formats::binary16>(value), halves);
   }
