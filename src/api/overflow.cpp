@@ -26,6 +26,11 @@ std::string advice_for(dtype type) {
   return "ask for " + doubles;
 }
 
+std::string size_text(const dims& shape) {
+  if (shape.size() == 0) return "";
+  return core::concat(shape, shape.size() == 1 ? "-element " : " ");
+}
+
 bool is_finite(std::complex<double> z) {
   return std::isfinite(z.real()) && std::isfinite(z.imag());
 }
@@ -52,8 +57,9 @@ float safe_squares(dtype type, std::complex<double> alpha) {
 }  // namespace
 
 overflow_error::overflow_error(std::string_view operation, const dims& shape, dtype type)
-    : error(error_kind::value, core::concat(operation, ": the ", shape, " result overflows ", type,
-                                            ", its default type; ", advice_for(type))),
+    : error(error_kind::value,
+            core::concat(operation, ": the ", size_text(shape), "result overflows ", type,
+                         ", its default type; ", advice_for(type))),
       wider_(like(type, part_type(type) == dtype::f16 ? dtype::f32 : dtype::f64)) {}
 
 bool api::refuses_overflow(std::string_view operation, const matmul_options& options, dtype natural,

@@ -59,7 +59,8 @@ TEST_F(Errors, OfOverflowOnOneRankAreTheSameOnAll) {
     const array operand = to(large, where);
     EXPECT_THROW(std::ignore = matmul(there, operand), overflow_error);
     EXPECT_EQ(refusal([&] { std::ignore = matmul(operand, there); }),
-              "value matmul: the " + size + " result overflows f16, its default type; ask for f32");
+              "value matmul: the " + size +
+                  "-element result overflows f16, its default type; ask for f32");
     EXPECT_NO_THROW(std::ignore = to(matmul(there, operand, {.dtype = dtype::f16}), {}));
     EXPECT_NO_THROW(std::ignore = matmul(there, to(std::vector<f16>(10, 1), where)));
   }
