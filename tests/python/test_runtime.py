@@ -191,21 +191,24 @@ def test_a_million_calls_do_not_grow_memory():
 
 WORKERS = """
         def workers():
+            # The state of each, which is S if it is asleep.
             tasks = os.listdir("/proc/self/task")
-            names = (open(f"/proc/self/task/{task}/comm").read() for task in tasks)
-            return sum(name == "mezzo\\n" for name in names)
+            stats = (open(f"/proc/self/task/{task}/stat").read().split() for task in tasks)
+            return [stat[2] for stat in stats if stat[1] == "(mezzo)"]
 
         def count_workers(_=None):
             import mezzo, time
             mezzo.set_num_threads(3)
             assert (graph(2000, 50_000) @ np.ones((2000, 64))).sum() == 64 * 50_000
-            time.sleep(0.2)  # A new thread names itself.
+            end = time.monotonic() + 10
+            while workers() != ["S", "S"] and time.monotonic() < end:
+                time.sleep(0.01)
             return mezzo.num_threads(), workers()
 """
 
 
 @pytest.mark.parametrize("method", ["fork", "forkserver"])
-def test_a_child_process_uses_several_threads(method, tmp_path):
+def test_a_child_process_has_workers_that_go_to_sleep(method, tmp_path):
     program = f"""
         if __name__ == "__main__":
             import multiprocessing
@@ -215,7 +218,9 @@ def test_a_child_process_uses_several_threads(method, tmp_path):
     """
     script = tmp_path / "parent.py"
     script.write_text(PRELUDE + textwrap.dedent(WORKERS + program))
-    assert subprocess.check_output([sys.executable, script], text=True).strip() == "[(3, 2)]"
+    assert (
+        subprocess.check_output([sys.executable, script], text=True).strip() == "[(3, ['S', 'S'])]"
+    )
 
 
 def test_it_carries_on_if_no_thread_can_be_created():
@@ -227,7 +232,7 @@ def test_it_carries_on_if_no_thread_can_be_created():
         resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + (1 << 20), -1))
         print(mezzo.matmul(a, x, out=y).sum() == 64 * 50_000, workers())
     """
-    assert run(WORKERS + program) == "True 0"
+    assert run(WORKERS + program) == "True []"
 
 
 def test_the_affinity_mask_bounds_the_threads(monkeypatch):
@@ -253,16 +258,6 @@ def test_a_containers_quota_bounds_the_threads(quota, most, monkeypatch):
         "$0" -c 'import mezzo; print(mezzo.num_threads())'"""
     threads = int(subprocess.check_output([*alone, script, sys.executable]))
     assert threads == min(most, len(os.sched_getaffinity(0)))
-
-
-def test_the_workers_go_to_sleep():
-    program = """
-        count_workers()
-        for task in os.listdir("/proc/self/task"):
-            if "(mezzo)" in (stat := open(f"/proc/self/task/{task}/stat").read()):
-                print(stat.split()[2])
-    """
-    assert run(WORKERS + program).split() == ["S", "S"]
 
 
 @pytest.mark.parametrize("threads", [1, 2])
