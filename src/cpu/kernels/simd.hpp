@@ -158,7 +158,7 @@ struct generic_simd {
 
   /// Has a value computed for the flags that it raises, though nothing reads it.
   static void evaluate(floats value) {
-#if defined(__x86_64__)
+#ifdef __x86_64__
     asm volatile("" : : "v"(value));
 #elif defined(__aarch64__)
     asm volatile("" : : "w"(value));
