@@ -63,7 +63,8 @@ int count_threads(int (*processors)()) {
   // PyTorch and threadpoolctl set OpenMP's count, and so Mezzo's.
   const int wanted = std::min(omp_get_max_threads(), core::max_threads);
   if (count_was_named || wanted == 1) return wanted;
-  return std::min({wanted, processors(), cpu_quota()});
+  const int allowed = processors();  // clang-tidy crashes on an indirect call within std::min.
+  return std::min({wanted, allowed, cpu_quota()});
 }
 
 /// Counting them takes a system call, so a change is noticed at the coarse clock's next tick.
