@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,21 @@ ROOT = Path(__file__).resolve().parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_generate_tests(metafunc):
+    """The argument NAME_page is the text of docs/NAME.md, and then each release's if that has code
+    which the current page lacks."""
+    for argument in metafunc.fixturenames:
+        if argument.endswith("_page"):
+            name = argument.removesuffix("_page") + ".md"
+            current = (ROOT / "docs" / name).read_text()
+            pages = {"current": current}
+            for path in sorted(ROOT.glob(f"tests/frozen/*/manual/{name}")):
+                text = path.read_text()
+                if any(block not in current for block in re.findall("```.*?```", text, re.S)):
+                    pages[path.parts[-3]] = text
+            metafunc.parametrize(argument, list(pages.values()), ids=list(pages))
 
 
 @pytest.fixture(scope="session")

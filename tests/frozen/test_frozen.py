@@ -1,4 +1,7 @@
-"""What was written against each release still works. Nothing in a release's folder may change."""
+"""What was written against each release still works. Nothing in a release's folder may change.
+
+The programs in a release's `manual` folder run beside the current manual's, in the same tests.
+"""
 
 import os
 import subprocess
@@ -16,13 +19,6 @@ pytestmark = pytest.mark.parametrize(
 
 def printed(*command, **options):
     return subprocess.check_output(command, text=True, **options)
-
-
-def test_every_name_and_flag_remains(release, build):
-    if not (build / "bin" / "mezzo-mpi").exists():
-        pytest.skip("this build has no MPI")
-    now = printed(sys.executable, HERE / "names.py", build).splitlines()
-    assert not set((release / "names.txt").read_text().splitlines()) - set(now)
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,36 @@
-# Writes each block of one language in docs/PAGE.md to PAGE_LANGUAGE_N.inc, between two strings.
-function(extract_examples page language before after)
-  set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
+# Writes each block of one language in PATH to OUTPUT_LANGUAGE_N.inc, between two strings.
+function(extract_examples path output language before after)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} rest)
   set(count 0)
   while(rest MATCHES "```${language}\n([^`]*(`[^`]+)*)```(.*)")
     set(rest "${CMAKE_MATCH_3}")
     math(EXPR count "${count} + 1")
-    file(GENERATE OUTPUT ${page}_${language}_${count}.inc CONTENT "${before}${CMAKE_MATCH_1}${after}")
+    file(GENERATE OUTPUT ${output}_${language}_${count}.inc CONTENT "${before}${CMAKE_MATCH_1}${after}")
   endwhile()
 endfunction()
 
-foreach(page blas cpp cuda files numbers opencl vectors)
-  extract_examples(${page} cpp "" "")
-endforeach()
-extract_examples(opencl c "R\"(" ")\"")
+# The test NAME runs the C++ of the pages in a folder, through SOURCE.
+function(add_manual_test name folder source)
+  file(GLOB pages ${folder}/*.md)
+  foreach(path ${pages})
+    cmake_path(GET path STEM page)
+    extract_examples(${path} ${name}_blocks/${page} cpp "" "")
+  endforeach()
+  extract_examples(${folder}/opencl.md ${name}_blocks/opencl c "R\"(" ")\"")
 
-add_executable(manual_tests examples_test.cpp)
-target_link_libraries(manual_tests PRIVATE mezzo_emulated mezzo::io opencl_bindings GTest::gtest_main)
-target_include_directories(manual_tests PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_options(manual_tests PRIVATE -O0)  # The time goes in compiling them.
-add_test(NAME manual_tests COMMAND manual_tests --gtest_brief=1)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE mezzo_emulated mezzo::io opencl_bindings GTest::gtest_main)
+  target_include_directories(${name} PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/${name}_blocks)
+  target_compile_options(${name} PRIVATE -O0)  # The time goes in compiling them.
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+add_manual_test(manual_tests ${PROJECT_SOURCE_DIR}/docs examples_test.cpp)
+
+set(frozen ${PROJECT_SOURCE_DIR}/tests/frozen)
+file(GLOB releases RELATIVE ${frozen} ${frozen}/[0-9]*)
+foreach(release ${releases})
+  set(folder ${frozen}/${release}/manual)
+  add_manual_test(manual_tests_${release} ${folder} ${folder}/examples_test.cpp)
+endforeach()

@@ -1,4 +1,4 @@
-"""The manual's Python and its commands. examples_test.cpp has its C++."""
+"""The Python and the commands of the manual and its releases. examples_test.cpp has the C++."""
 
 import re
 import shlex
@@ -13,8 +13,15 @@ import scipy.io
 import scipy.sparse
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-del PAGES["mpi"]  # tests/mpi and tests/package run its examples under mpirun.
+CURRENT = {path.stem: path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+RELEASED = {
+    f"{path.parts[-3]}-{path.stem}": path
+    for path in sorted(ROOT.glob("tests/frozen/*/manual/*.md"))
+}
+# tests/mpi and tests/package run the examples of mpi.md under mpirun.
+PAGES = {
+    name: path.read_text() for name, path in (RELEASED | CURRENT).items() if path.stem != "mpi"
+}
 
 
 def blocks(page, language):
@@ -25,6 +32,12 @@ def commands(page):
     return re.findall(
         r"^(?:\$ |build/release/bin/)?mezzo (.*)", "".join(blocks(page, "sh|console")), re.M
     )
+
+
+def pages_with_python():
+    """One for each program, which is the current page if a release had the same."""
+    programs = {tuple(blocks(page, "python")): page for page in PAGES}
+    return sorted(page for program, page in programs.items() if program)
 
 
 @pytest.fixture
@@ -41,13 +54,13 @@ def files(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("files")
-@pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "python")))
+@pytest.mark.parametrize("page", pages_with_python())
 def test_the_python_runs(page):
     subprocess.run([sys.executable, "-c", "\n".join(blocks(page, "python"))], check=True)
 
 
 @pytest.mark.usefixtures("files")
-@pytest.mark.parametrize("line", sorted(line for page in PAGES for line in commands(page)))
+@pytest.mark.parametrize("line", sorted({line for page in PAGES for line in commands(page)}))
 def test_the_command_runs(build, line):
     assert subprocess.check_output([build / "bin" / "mezzo", *shlex.split(line, comments=True)])
 
@@ -57,7 +70,9 @@ def test_no_cpp_is_left_out():
         r"(\w+)_cpp_(\d)\.inc", Path(__file__).with_name("examples_test.cpp").read_text()
     )
     assert sorted(included) == sorted(
-        (page, str(i + 1)) for page in PAGES for i in range(len(blocks(page, "cpp")))
+        (page, str(i + 1))
+        for page in PAGES.keys() & CURRENT.keys()
+        for i in range(len(blocks(page, "cpp")))
     )
 
 

@@ -57,9 +57,8 @@ def test_each_orientation_has_the_bits_of_one_machine(both, ranks):
     both(ranks, "left.npy", "a.mtx", "--dtype", "f16", "--transpose-a", output="c.mtx")
 
 
-def test_the_documented_command_runs(build, launch):
-    page = (Path(__file__).resolve().parents[2] / "docs/mpi.md").read_text()
-    [arguments] = re.findall(r"^mpirun -n \d+ mezzo-mpi (.*)", page, re.M)
+def test_the_documented_command_runs(build, launch, mpi_page):
+    [arguments] = re.findall(r"^mpirun -n \d+ mezzo-mpi (.*)", mpi_page, re.M)
     graph, features = scipy.sparse.eye_array(9, k=1), np.arange(18.0).reshape(9, 2)
     with gzip.open("graph.mtx.gz", "wb") as file:
         scipy.io.mmwrite(file, graph)

@@ -34,8 +34,8 @@ def test_misuse_raises_and_never_aborts(build, launch):
     launch(2, sys.executable, HERE / "misuse.py", **variables)
 
 
-def test_the_documented_python_runs(build, launch):
-    blocks = re.findall(r"```python\n(.*?)```", (HERE.parents[1] / "docs/mpi.md").read_text(), re.S)
+def test_the_documented_python_runs(build, launch, mpi_page):
+    blocks = re.findall(r"```python\n(.*?)```", mpi_page, re.S)
     assert blocks
     launch(3, sys.executable, "-c", "\n".join(blocks), PYTHONPATH=module_folder(build, "python"))
 

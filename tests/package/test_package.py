@@ -45,8 +45,8 @@ def test_only_public_symbols_are_exported(prefix):
             assert not re.match(r"mezzo::(api|core|cpu|io|mpi|sparse)::", name[1]), line
 
 
-def test_a_program_builds_with_find_package(prefix, tmp_path):
-    [lines] = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs" / "cpp.md").read_text(), re.S)
+def test_a_program_builds_with_find_package(prefix, tmp_path, cpp_page):
+    [lines] = re.findall(r"```cmake\n(.*?)```", cpp_page, re.S)
     (tmp_path / "CMakeLists.txt").write_text(lines)
     (tmp_path / "main.cpp").symlink_to(ROOT / "examples" / "product.cpp")
     run("cmake", "-G", "Ninja", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
@@ -54,12 +54,11 @@ def test_a_program_builds_with_find_package(prefix, tmp_path):
     assert run(tmp_path / "out" / "my_program") == "7 10 9 12 \n15 21 28 37 8 11 \n"
 
 
-def test_the_documented_mpi_builds_with_find_package(prefix, tmp_path):
+def test_the_documented_mpi_builds_with_find_package(prefix, tmp_path, mpi_page):
     if not (prefix / "bin" / "mezzo-mpi").exists():
         pytest.skip("this build has no MPI")
-    page = (ROOT / "docs" / "mpi.md").read_text()
     [source], [lines] = (
-        re.findall(f"```{kind}\n(.*?)```", page, re.S) for kind in ("cpp", "cmake")
+        re.findall(f"```{kind}\n(.*?)```", mpi_page, re.S) for kind in ("cpp", "cmake")
     )
     (tmp_path / "ring.cpp").write_text(source)
     (tmp_path / "CMakeLists.txt").write_text(
@@ -70,8 +69,8 @@ def test_the_documented_mpi_builds_with_find_package(prefix, tmp_path):
     assert run(ROOT / "scripts" / "ranks.sh", "3", tmp_path / "out" / "ring") == "6\n"
 
 
-def test_the_documented_c_builds_with_pkg_config(prefix, tmp_path):
-    [source] = re.findall(r"```c\n(.*?)```", (ROOT / "docs" / "c.md").read_text(), re.S)
+def test_the_documented_c_builds_with_pkg_config(prefix, tmp_path, c_page):
+    [source] = re.findall(r"```c\n(.*?)```", c_page, re.S)
     [found] = prefix.glob("**/pkgconfig")
     variables = os.environ | {"PKG_CONFIG_PATH": str(found), "LD_LIBRARY_PATH": str(found.parent)}
     flags = shlex.split(run("pkg-config", "--cflags", "--libs", "mezzo", env=variables))

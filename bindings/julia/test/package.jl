@@ -28,15 +28,20 @@ end
 Mezzo.set_num_threads(3)
 @test Mezzo.num_threads() == 3
 
+function examples_run(folder)
+    page = read(joinpath(folder, "julia.md"), String)
+    blocks = [found[1] for found in eachmatch(r"```julia\n(.*?)```"s, page)]
+    return include_string(Module(), join(blocks) * "true")
+end
+
 @testset "the manual's examples run" begin
-    page = joinpath(@__DIR__, "..", "..", "..", "docs", "julia.md")
-    blocks = [found[1] for found in eachmatch(r"```julia\n(.*?)```"s, read(page, String))]
-    @test include_string(Module(), join(blocks) * "true")
+    @test examples_run(joinpath(@__DIR__, "..", "..", "..", "docs"))
 end
 
 @testset "what was written against each release runs" begin
     releases = filter(isdir, readdir(joinpath(@__DIR__, "..", "..", "..", "tests", "frozen"); join = true))
     for release in filter(folder -> isdigit(basename(folder)[1]), releases)
         @test Base.include(Module(), joinpath(release, "program.jl")) == "passed"
+        @test examples_run(joinpath(release, "manual"))
     end
 end
