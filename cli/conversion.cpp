@@ -4,6 +4,7 @@
 #include <random>
 
 #include <mezzo/convert.hpp>
+#include <mezzo/detail/io_support.hpp>
 
 #include "input.hpp"
 #include "losses.hpp"
@@ -38,7 +39,8 @@ conversion::conversion(const convert_arguments& given)
       guard(given.input, given.output, given.force) {
   if (type && !can_hold(format, *type, tensor_kind::sparse)) {
     const bool only_sparse = format == file_format::edge_list;
-    check_holds(given.output, *type, only_sparse ? tensor_kind::sparse : tensor_kind::dense);
+    detail::check_holds(given.output, *type,
+                        only_sparse ? tensor_kind::sparse : tensor_kind::dense);
   }
 }
 

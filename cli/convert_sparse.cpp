@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <mezzo/convert.hpp>
+#include <mezzo/detail/io_support.hpp>
 
 #include "conversion.hpp"
 #include "losses.hpp"
@@ -121,7 +122,7 @@ std::string convert_content(conversion& job, coo_matrix triples) {
     refuse("{}: it is one sparse matrix, so it has no tensors to --skip", job.arguments.input);
   }
   if (const std::optional<dtype> type = job.type) {
-    check_holds(job.arguments.output, *type, tensor_kind::sparse);
+    detail::check_holds(job.arguments.output, *type, tensor_kind::sparse);
     if (const auto scaled = narrow_entries(job, triples, *type)) return save_scaled(job, *scaled);
   } else if (job.format != file_format::matrix_market && job.format != file_format::edge_list) {
     triples = merged(job, triples);  // It changes the type and the count that are to be reported.

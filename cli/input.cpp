@@ -4,6 +4,8 @@
 #include <system_error>
 #include <variant>
 
+#include <mezzo/detail/io_support.hpp>
+
 #include "refuse.hpp"
 #include "terminal.hpp"
 
@@ -43,8 +45,9 @@ file_content read_input(const std::string& argument, read_options options, std::
   if (const auto* triples = std::get_if<coo_matrix>(&content)) {
     // Merging, planning and scaling hold several copies of the entries at once.
     const double each = is_complex(triples->values.dtype()) ? 104 : 64;
-    require_memory(fmt::format("{}: working on its {} entries", argument, triples->values.size()),
-                   each * static_cast<double>(triples->values.size()));
+    detail::require_memory(
+        fmt::format("{}: working on its {} entries", argument, triples->values.size()),
+        each * static_cast<double>(triples->values.size()));
   }
   return content;
 }

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include <mezzo/detail/io_support.hpp>
 #include <mezzo/inspect.hpp>
 #include <mezzo/io.hpp>
 
@@ -192,7 +193,9 @@ void run_inspect(const inspect_arguments& arguments) {
   findings found = inspect_file(arguments);
   const std::vector<inspection> narrowable = found.narrowable();
   const recommendation advice = recommend(narrowable);
-  if (arguments.plot) write_text(*arguments.plot, plot(arguments.input, narrowable, advice));
+  if (arguments.plot) {
+    detail::write_text(*arguments.plot, plot(arguments.input, narrowable, advice));
+  }
   for (const tensor_info& each : found.skipped) {
     warn(fmt::format("{}:{} was skipped: {}", arguments.input, each.name, each.fault));
   }

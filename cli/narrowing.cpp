@@ -12,6 +12,7 @@
 
 #include <mezzo/convert.hpp>
 #include <mezzo/detail/batches.hpp>
+#include <mezzo/detail/io_support.hpp>
 #include <mezzo/io.hpp>
 
 #include "refuse.hpp"
@@ -124,8 +125,8 @@ narrowed narrow(const const_view& from, const narrowing& how) {
     refuse("it holds {}, and {} would lose its imaginary parts; choose cf16, cbf16, cf32 or cf64",
            name(from.dtype()), name(how.type));
   }
-  require_memory(fmt::format("a {} {} array", to_string(from.shape()), name(how.type)),
-                 static_cast<double>(from.size()) * static_cast<double>(size_of(how.type)));
+  detail::require_memory(fmt::format("a {} {} array", to_string(from.shape()), name(how.type)),
+                         static_cast<double>(from.size()) * static_cast<double>(size_of(how.type)));
   narrowed result{array(how.type, from.shape())};
   bool refused = false;
   try {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include <mezzo/detail/io_support.hpp>
 #include <mezzo/io.hpp>
 
 #include "input.hpp"
@@ -31,7 +32,7 @@ void check_output(const std::filesystem::path& path, dtype type) {
     refuse("{}: its format cannot hold {}; add --out-dtype {}{}", path.native(), name(type),
            name(wide), type == dtype::bf16 ? ", or write .safetensors" : "");
   }
-  check_holds(path, type, tensor_kind::dense);
+  detail::check_holds(path, type, tensor_kind::dense);
 }
 
 }  // namespace
@@ -95,7 +96,8 @@ dtype product_request::checked_result_type(const operand_facts& a, const operand
 void check_result_fits(const dims& shape, dtype type) {
   auto bytes = static_cast<double>(size_of(type));
   for (const std::int64_t size : shape) bytes *= static_cast<double>(size);
-  require_memory(fmt::format("matmul: the {} {} result", to_string(shape), name(type)), bytes);
+  detail::require_memory(fmt::format("matmul: the {} {} result", to_string(shape), name(type)),
+                         bytes);
 }
 
 }  // namespace mezzo::cli

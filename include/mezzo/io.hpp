@@ -132,9 +132,6 @@ enum class tensor_kind : std::uint8_t { dense, sparse };
 /// Whether a format can hold every value of a type.
 [[nodiscard]] MEZZO_API bool can_hold(file_format format, dtype type, tensor_kind kind);
 
-/// Throws, giving the alternatives, unless the file's format can hold the type.
-MEZZO_API void check_holds(const std::filesystem::path& path, dtype type, tensor_kind kind);
-
 /// Writes every value exactly, or refuses. An existing file is replaced only once the new one is
 /// whole. A tensor that has no name and needs one takes the file's.
 MEZZO_API void write(const std::filesystem::path& path, const const_view& values,
@@ -147,16 +144,6 @@ MEZZO_API void write(const std::filesystem::path& path, const coo_view& triples,
 /// Safetensors keeps the stored values and the scales. Other formats get their products.
 MEZZO_API void write(const std::filesystem::path& path, const sparse_matrix& matrix,
                      const progress_function& progress = nullptr);
-
-/// Writes any text with the same care for an existing file.
-MEZZO_API void write_text(const std::filesystem::path& path, std::string_view text);
-
-/// The most bytes that this process could hold: the least of the machine's memory, its control
-/// group's limit and its own limits.
-[[nodiscard]] MEZZO_API std::int64_t memory_limit();
-
-/// Throws, naming `what`, if it needs more than that. The count is a double, which cannot overflow.
-MEZZO_API void require_memory(std::string_view what, double bytes);
 
 /// A name from a file, made safe to show. Control characters, marks that reorder text and bytes
 /// that are not UTF-8 become escapes such as \x1b.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <mezzo/convert.hpp>
+#include <mezzo/detail/io_support.hpp>
 
 #include "core/fail.hpp"
 
@@ -23,8 +24,8 @@ array shared_array::take() && {
 
 array io::checked_array(dtype type, const dims& shape) {
   const auto count = static_cast<double>(const_view(nullptr, type, shape).size());
-  require_memory(core::concat("a ", shape, " ", type, " array"),
-                 count * static_cast<double>(size_of(type)));
+  detail::require_memory(core::concat("a ", shape, " ", type, " array"),
+                         count * static_cast<double>(size_of(type)));
   return {type, shape};
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string_view>
 
+#include <mezzo/detail/io_support.hpp>
 #include <mezzo/io.hpp>
 
 #include "core/fail.hpp"
@@ -22,7 +23,7 @@ std::string in_units(double bytes) {
 
 }  // namespace
 
-void require_memory(std::string_view what, double bytes) {
+void detail::require_memory(std::string_view what, double bytes) {
   constexpr double too_little_to_ask_about = 1 << 22;
   if (bytes <= too_little_to_ask_about) return;
   if (const auto limit = static_cast<double>(memory_limit()); bytes > limit) {
@@ -58,9 +59,9 @@ void io::check_sparse_size(const dims& shape, double entries, dtype type, file_s
   // Planning and scaling a matrix take about this much for each row and column, even empty ones.
   constexpr double line_bytes = 64;
   constexpr double index_bytes = 2 * sizeof(std::uint32_t);
-  require_memory(core::concat("a ", shape, " sparse matrix and its entries"),
-                 (line_bytes * static_cast<double>(shape[0] + shape[1]) / share.count) +
-                     (entries * (index_bytes + static_cast<double>(size_of(type)))));
+  detail::require_memory(core::concat("a ", shape, " sparse matrix and its entries"),
+                         (line_bytes * static_cast<double>(shape[0] + shape[1]) / share.count) +
+                             (entries * (index_bytes + static_cast<double>(size_of(type)))));
 }
 
 }  // namespace mezzo

@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include <mezzo/detail/io_support.hpp>
+
 #include "io/entry_store.hpp"
 #include "io/formats.hpp"
 #include "io/limits.hpp"
@@ -105,8 +107,8 @@ void check_promise(const input_file& file, const header& head) {
   const double held = static_cast<double>(head.entries) *
                       (head.mirror == symmetry::general ? 1 : 3) / head.share.count;
   if (head.is_sparse) return check_sparse_size(shape, held, head.type, head.share);
-  require_memory(core::concat("a ", shape, " array"),
-                 held * static_cast<double>(size_of(head.type)));
+  detail::require_memory(core::concat("a ", shape, " array"),
+                         held * static_cast<double>(size_of(head.type)));
 }
 
 void read_sizes(input_file& file, header& head, bool* has_comments) {

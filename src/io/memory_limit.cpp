@@ -8,13 +8,13 @@
 #include <string>
 #include <utility>
 
-#include <mezzo/io.hpp>
+#include <mezzo/detail/io_support.hpp>
 
 #include "core/control_groups.hpp"
 
 namespace mezzo {
 
-std::int64_t memory_limit() {
+std::int64_t detail::memory_limit() {
   std::int64_t limit = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     rlimit own{};

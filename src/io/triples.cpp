@@ -10,6 +10,7 @@
 
 #include <mezzo/convert.hpp>
 #include <mezzo/detail/batches.hpp>
+#include <mezzo/detail/io_support.hpp>
 
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
@@ -176,7 +177,7 @@ array io::checked_indices(std::string_view what, const const_view& numbers, std:
 
 array io::checked_integers(std::string_view what, const const_view& numbers) {
   check_integer_vector(what, numbers);
-  require_memory(what, 8 * static_cast<double>(numbers.size()));
+  detail::require_memory(what, 8 * static_cast<double>(numbers.size()));
   if (numbers.size() == 0) return {dtype::i64, {0}};
   return convert(numbers, dtype::i64, {.saturate = true});
 }
@@ -223,9 +224,9 @@ array io::gather(const array& values, std::span<const std::int64_t> positions) {
 array io::to_dense(const coo_view& triples) {
   check_lengths(triples);
   const auto [rows, columns] = std::pair(triples.shape[0], triples.shape[1]);
-  require_memory(core::concat("a dense ", triples.shape, " array"),
-                 static_cast<double>(rows) * static_cast<double>(columns) *
-                     static_cast<double>(size_of(triples.values.dtype())));
+  detail::require_memory(core::concat("a dense ", triples.shape, " array"),
+                         static_cast<double>(rows) * static_cast<double>(columns) *
+                             static_cast<double>(size_of(triples.values.dtype())));
   const coo_matrix merged = to_coo(to_csr(triples));
   array result(merged.values.dtype(), triples.shape);
   std::memset(result.data(), 0, result.nbytes());

@@ -1,4 +1,5 @@
 // Picks a file's writer by its name, and refuses what the format cannot hold.
+#include <mezzo/detail/io_support.hpp>
 #include <mezzo/io.hpp>
 
 #include <algorithm>
@@ -74,7 +75,7 @@ void check_tensors(const fs::path& path, file_format format, const tensor_set& s
       check_foreign(path, format, each);
     } else {
       if (!each.fault.empty()) set.load(i);  // It throws, and names its own file.
-      check_holds(path, each.dtype, tensor_kind::dense);
+      detail::check_holds(path, each.dtype, tensor_kind::dense);
     }
     if (format == file_format::matrix_market && each.shape.size() > 2) {
       core::fail(path.native(), ": a Matrix Market file holds a matrix or a vector, not ",
@@ -141,7 +142,7 @@ bool can_hold(file_format format, dtype type, tensor_kind kind) {
   return false;
 }
 
-void check_holds(const fs::path& path, dtype type, tensor_kind kind) {
+void detail::check_holds(const fs::path& path, dtype type, tensor_kind kind) {
   const file_format format = format_of(path);
   if (can_hold(format, type, kind)) return;
   if (format == file_format::edge_list && kind == tensor_kind::dense) {
@@ -185,7 +186,7 @@ void write(const fs::path& path, const tensor_set& set, const progress_function&
 
 void write(const fs::path& path, const coo_view& triples, const progress_function& progress) {
   const file_format format = format_of(path);
-  check_holds(path, triples.values.dtype(), tensor_kind::sparse);
+  detail::check_holds(path, triples.values.dtype(), tensor_kind::sparse);
   if (format == file_format::npy) {
     return write(path, io::blaming(path.native(), [&] { return io::to_dense(triples); }), progress);
   }
@@ -215,7 +216,7 @@ void write(const fs::path& path, const sparse_matrix& matrix, const progress_fun
   file.commit();
 }
 
-void write_text(const fs::path& path, std::string_view text) {
+void detail::write_text(const fs::path& path, std::string_view text) {
   io::output_file file(path, nullptr, 0);
   file.write(text);
   file.commit();

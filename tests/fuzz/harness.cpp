@@ -15,13 +15,14 @@
 #include <variant>
 
 #include <mezzo/convert.hpp>
+#include <mezzo/detail/io_support.hpp>
 #include <mezzo/io.hpp>
 
 #include "io/limits.hpp"
 #include "io/triples.hpp"
 
 /// Small enough that a header which slips past the checks soon shows as a huge allocation.
-std::int64_t mezzo::memory_limit() { return std::int64_t{8} << 20; }
+std::int64_t mezzo::detail::memory_limit() { return std::int64_t{8} << 20; }
 
 namespace {
 

@@ -2,6 +2,8 @@
 #include <numeric>
 #include <set>
 
+#include <mezzo/detail/io_support.hpp>
+
 #include "support.hpp"
 
 namespace mezzo::test {
@@ -111,7 +113,7 @@ TEST_F(Traffic, StaysWithinTheCallersCommunicator) {
 }
 
 TEST_F(Traffic, TakesAMessageOfOverTwoGigabytes) {
-  if (ranks() != 2 || memory_limit() < std::int64_t{8} << 30) {
+  if (ranks() != 2 || detail::memory_limit() < std::int64_t{8} << 30) {
     GTEST_SKIP() << "it needs just two ranks, and 8 GB";
   }
   // Rank 0 has one row for each thousand of rank 1's rows of B, where element (i, j) is i + j.

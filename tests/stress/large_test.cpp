@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <mezzo/detail/io_support.hpp>
+
 #include "unit/support.hpp"
 
 namespace mezzo::test {
@@ -13,7 +15,7 @@ constexpr std::int64_t height = (std::int64_t{1} << 25) + 3;
 class Large : public testing::Test {
  protected:
   void SetUp() override {
-    if (memory_limit() < std::int64_t{10} << 30) GTEST_SKIP() << "it needs 10 GB";
+    if (detail::memory_limit() < std::int64_t{10} << 30) GTEST_SKIP() << "it needs 10 GB";
   }
 
   /// Zeros, but for a 2 first and a 3 last.
