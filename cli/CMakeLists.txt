@@ -19,7 +19,7 @@ add_library(mezzo_command_parts OBJECT
   terminal.cpp)
 target_include_directories(mezzo_command_parts PUBLIC .)
 target_link_libraries(mezzo_command_parts PUBLIC
-  mezzo::mezzo CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  mezzo::mezzo CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
 function(mezzo_add_command target name)
   add_executable(${target} ${ARGN})

@@ -8,7 +8,7 @@ mezzo_find_for("the demo and the refinement example" fmt)
 if(found AND TARGET mezzo_io)
   foreach(name demo refine)
     add_executable(${name} ${name}.cpp)
-    target_link_libraries(${name} PRIVATE mezzo::mezzo fmt::fmt-header-only)
+    target_link_libraries(${name} PRIVATE mezzo::mezzo fmt::fmt)
   endforeach()
 endif()
 

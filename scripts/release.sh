@@ -3,6 +3,7 @@
 release_stages=(
   "sanitizers:the C++ tests, under AddressSanitizer and UndefinedBehaviorSanitizer"
   "races:many threads at once, under ThreadSanitizer"
+  "chips:the CUDA kernels, for every chip that packages are built for"
   "emulated:the conformance suite on an x86 without AVX and on Arm, under qemu"
   "large:operands of over 2³¹ elements, and files of over 4 GB"
   "growth:time and memory at ten times the benchmark's sizes"
@@ -37,6 +38,12 @@ release_races() {
       TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1 die_after_fork=0" \
       "$root/build/races/tests/stress/${each}_tests" --gtest_brief=1
   done
+}
+
+# Other builds of ./dev are for one chip. This has CMake's own list, and fails on a register spill.
+release_chips() {
+  (unset CUDAARCHS && configure chips -UCMAKE_CUDA_ARCHITECTURES)
+  compile chips mezzo_cuda_device
 }
 
 # These show that no newer instruction has leaked into the portable code, and that the NEON kernels

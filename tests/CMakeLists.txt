@@ -133,3 +133,18 @@ if(found AND TARGET opencl_bindings AND TARGET GTest::gmock)
   endif()
   add_test(NAME vector_tests COMMAND vector_tests --gtest_brief=1)
 endif()
+
+mezzo_use_precompiled(mezzo_standard_headers conformance_checks cuda_checks)
+if(TARGET GTest::gtest)
+  mezzo_add_precompiled(unoptimised_headers ${standard_headers} <gtest/gtest.h>)
+  target_link_libraries(unoptimised_headers PRIVATE GTest::gtest)
+  target_compile_options(unoptimised_headers PRIVATE -O0)
+  mezzo_use_precompiled(unoptimised_headers
+    unit_tests io_tests opencl_tests mpi_checks emulator_tests
+    stress_support allocations_tests races_tests pool_tests)
+endif()
+foreach(target number_tests vector_tests)
+  if(TARGET ${target})
+    target_precompile_headers(${target} PRIVATE ${standard_headers} <gtest/gtest.h>)
+  endif()
+endforeach()

@@ -8,6 +8,7 @@
 #include <concepts>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include <mezzo/dtype.hpp>
 #include <mezzo/error.hpp>
@@ -31,10 +32,20 @@ inline std::string to_text(std::complex<double> z) {
   return to_text(z.real()) + (std::signbit(z.imag()) ? "" : "+") + to_text(z.imag()) + "i";
 }
 
+// Inlined into every message, this would take a third of the time to compile a file of checks.
+template <class Part>
+[[gnu::noinline]] void append_text(std::string& text, const Part& part) {
+  text += to_text(part);
+}
+
+/// Literals of all lengths share one instance of `append_text`.
+template <class Part>
+using text_part = std::conditional_t<std::is_array_v<Part>, std::string_view, Part>;
+
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::string text;
-  ((text += to_text(parts)), ...);
+  (append_text<text_part<Parts>>(text, parts), ...);
   return text;
 }
 
