@@ -190,7 +190,9 @@ class cusparse_product {
 /// The matrix of the next races, in both orientations.
 struct loaded {
   explicit loaded(const mezzo::sparse_matrix& on_host)
-      : direct(to_csr(on_host)), flipped(to_csr(transposed(on_host))), matrix(to(on_host, gpu)) {}
+      : direct(to_csr(coalesce(on_host))),
+        flipped(to_csr(coalesce(transposed(on_host)))),
+        matrix(to(on_host, gpu)) {}
 
   plain_csr direct;
   plain_csr flipped;

@@ -51,6 +51,6 @@ struct conversion {
 /// Each writes the output, and describes it.
 std::string convert_content(conversion& job, const tensor_set& given);
 std::string convert_content(conversion& job, coo_matrix triples);
-std::string convert_content(conversion& job, const sparse_matrix& scaled);
+std::string convert_content(conversion& job, const sparse_matrix& saved);
 
 }  // namespace mezzo::cli

@@ -109,10 +109,10 @@ std::optional<sparse_matrix> narrow_entries(conversion& job, coo_matrix& triples
   return std::nullopt;
 }
 
-std::string save_scaled(const conversion& job, const sparse_matrix& matrix) {
+std::string save_whole(const conversion& job, const sparse_matrix& matrix) {
   job.save(matrix);
-  return fmt::format("{} {}, scaled, {} entries", to_string(matrix.shape()), name(matrix.dtype()),
-                     matrix.nnz());
+  return fmt::format("{} {}, {}{} entries", to_string(matrix.shape()), name(matrix.dtype()),
+                     matrix.scaled() ? "scaled, " : "", matrix.num_entries());
 }
 
 }  // namespace
@@ -123,7 +123,7 @@ std::string convert_content(conversion& job, coo_matrix triples) {
   }
   if (const std::optional<dtype> type = job.type) {
     detail::check_holds(job.arguments.output, *type, tensor_kind::sparse);
-    if (const auto scaled = narrow_entries(job, triples, *type)) return save_scaled(job, *scaled);
+    if (const auto scaled = narrow_entries(job, triples, *type)) return save_whole(job, *scaled);
   } else if (job.format != file_format::matrix_market && job.format != file_format::edge_list) {
     triples = merged(job, triples);  // It changes the type and the count that are to be reported.
   }
@@ -132,9 +132,16 @@ std::string convert_content(conversion& job, coo_matrix triples) {
                      triples.values.size());
 }
 
-std::string convert_content(conversion& job, const sparse_matrix& scaled) {
-  if (!job.type && job.format == file_format::safetensors) return save_scaled(job, scaled);
-  return convert_content(job, to_coo(to_csr(scaled)));
+std::string convert_content(conversion& job, const sparse_matrix& saved) {
+  if (!job.type && job.format == file_format::safetensors) return save_whole(job, saved);
+  if (saved.repeats() == repeats::keep && to_csr(to_coo(saved)).values.size() < saved.nnz()) {
+    refuse(
+        "{}: it keeps repeated entries apart, which only a copy to .safetensors without --dtype "
+        "would do; sum them first with the library's coalesce()",
+        job.arguments.input);
+  }
+  if (!saved.is_coalesced()) job.guard.refuse_to("lose the order of the entries");
+  return convert_content(job, to_coo(to_csr(coalesce(saved))));
 }
 
 }  // namespace mezzo::cli

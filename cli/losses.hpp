@@ -45,14 +45,14 @@ struct scale_pair {
 
 /// Calls `visitor(part, exponent)` on each f64 part of some values, with the power of its scales.
 template <class Visitor>
-void for_each_scaled(array& values, const coo_matrix& places, const scale_pair& scales,
+void for_each_scaled(array& values, const coo_matrix& triples, const scale_pair& scales,
                      const Visitor& visitor) {
   const auto rows = scales.rows.elements<double>();
   const auto columns = scales.columns.elements<double>();
   const std::int64_t parts = is_complex(values.dtype()) ? 2 : 1;
   for (std::int64_t e = 0; e < values.size(); ++e) {
-    const int exponent = std::ilogb(rows[index_at(places.row_indices, e)]) +
-                         std::ilogb(columns[index_at(places.column_indices, e)]);
+    const int exponent = std::ilogb(rows[index_at(triples.row_indices, e)]) +
+                         std::ilogb(columns[index_at(triples.column_indices, e)]);
     for (double& part : std::span(static_cast<double*>(values.data()) + (e * parts), parts)) {
       visitor(part, exponent);
     }

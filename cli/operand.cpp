@@ -10,6 +10,14 @@
 #include "refuse.hpp"
 
 namespace mezzo::cli {
+namespace {
+
+/// A product has no use for it. Repeats that a file kept apart must stay so.
+sparse_matrix without_entry_order(const sparse_matrix& a) {
+  return a.repeats() == repeats::sum ? coalesce(a) : a;
+}
+
+}  // namespace
 
 file_content read_operand(operand_facts& facts, const product_request& request, file_share share) {
   read_options options = request.reading;
@@ -91,16 +99,20 @@ void operand::store(const product_request& request) {
 sparse_matrix operand::plan(file_content found, const product_request& request) {
   sparse_options options = request.storage;
   if (const auto* saved = std::get_if<sparse_matrix>(&found)) {
-    if (request.keeps_scales(saved->dtype())) {
-      facts_.values = tally_of(to_csr(*saved).values);
-      return blaming(facts_.file, [&] { return to(*saved, options.device.value_or(device{})); });
+    if (saved->scaled() && request.keeps_scales(saved->dtype())) {
+      facts_.values = tally_of(to_coo(*saved).values);
+      return blaming(facts_.file, [&] {
+        return to(without_entry_order(*saved), options.device.value_or(device{}));
+      });
     }
     options.dtype = options.dtype.value_or(saved->dtype());
-    found = to_coo(to_csr(*saved));
+    options.repeats = saved->repeats();
+    found = to_coo(*saved);
   }
   const coo_matrix& triples = std::get<coo_matrix>(found);
   facts_.values = tally_of(triples.values);
-  const sparse_matrix built = blaming(facts_.file, [&] { return sparse_matrix(triples, options); });
+  const sparse_matrix built =
+      blaming(facts_.file, [&] { return without_entry_order(sparse_matrix(triples, options)); });
   facts_.set_stored(built);
   if (may_have_rounded_integers(request, facts_, triples.values.dtype(),
                                 triples.values.size() - built.nnz() + 1)) {

@@ -50,10 +50,11 @@ std::vector<std::string> find_warnings(const operand_facts& a, const operand_fac
   }
   if (result.not_finite > 0) {
     const bool inherited = a.values.not_finite > 0 || b.values.not_finite > 0;
-    warnings.push_back(fmt::format("the result is infinite or NaN in {} of its {} places, since {}",
-                                   result.not_finite, elements_in(result.shape),
-                                   inherited ? "an operand has such values"
-                                             : fmt::format("it overflows {}", name(result.type))));
+    warnings.push_back(
+        fmt::format("the result is infinite or NaN in {} of its {} elements, since {}",
+                    result.not_finite, elements_in(result.shape),
+                    inherited ? "an operand has such values"
+                              : fmt::format("it overflows {}", name(result.type))));
   }
   return warnings;
 }

@@ -114,7 +114,8 @@ double milliseconds(const Work& work) {
 }
 
 void compare(const char* path) {
-  const mezzo::sparse_matrix exact(mezzo::read_sparse(path), {.dtype = dtype::f64});
+  const auto exact =
+      coalesce(mezzo::sparse_matrix(mezzo::read_sparse(path), {.dtype = dtype::f64}));
   const mezzo::csr_matrix arrays = to_csr(exact);
   const reals inverse_diagonal = inverse_of_diagonal(arrays);
   reals solution(exact.columns());

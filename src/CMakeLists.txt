@@ -16,7 +16,7 @@ target_link_libraries(mezzo_internals INTERFACE mezzo_headers)
 target_compile_options(mezzo_internals INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math -ffp-contract=off>)
 
-# All of the core library but its CUDA and OpenCL back ends.
+# All of the core library but its CPU kernels, and its CUDA and OpenCL back ends.
 add_library(mezzo_host OBJECT
   api/array.cpp
   api/checks.cpp
@@ -35,8 +35,10 @@ add_library(mezzo_host OBJECT
   api/sddmm.cpp
   api/sparse_contents.cpp
   api/sparse_devices.cpp
+  api/sparse_layouts.cpp
   api/sparse_matmul.cpp
   api/sparse_matrix.cpp
+  api/sparse_properties.cpp
   api/stream.cpp
   api/transfer.cpp
   api/vector_operations.cpp
@@ -49,47 +51,26 @@ add_library(mezzo_host OBJECT
   core/pool.cpp
   core/scopes.cpp
   core/thread_count.cpp
-  cpu/backend.cpp
-  cpu/block_values.cpp
-  cpu/copy.cpp
-  cpu/dispatch.cpp
-  cpu/elementwise.cpp
-  cpu/gemm.cpp
-  cpu/gemm_block.cpp
-  cpu/gemm_strategy.cpp
-  cpu/isa/portable.cpp
-  cpu/rearrange.cpp
-  cpu/reduce.cpp
-  cpu/retype.cpp
-  cpu/sddmm.cpp
-  cpu/spmm.cpp
-  cpu/spmm_strategy.cpp
+  gpu/resident.cpp
+  gpu/runs.cpp
+  gpu/sparse_driver.cpp
   sparse/assemble.cpp
-  sparse/bands.cpp
   sparse/csr.cpp
-  sparse/damage.cpp
+  sparse/entry_map.cpp
+  sparse/numbers.cpp
   sparse/pattern.cpp
-  sparse/plan.cpp
-  sparse/resident.cpp
-  sparse/runs.cpp
-  sparse/scales.cpp
-  sparse/store.cpp)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  target_sources(mezzo_host PRIVATE cpu/isa/avx2.cpp cpu/isa/avx512.cpp)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  target_sources(mezzo_host PRIVATE cpu/isa/neon.cpp)
-endif()
-if(MEZZO_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # The same checks as calls. Inlined in the unrolled kernels, they take minutes to compile.
-  set_source_files_properties(cpu/isa/portable.cpp cpu/isa/avx2.cpp cpu/isa/avx512.cpp PROPERTIES
-    COMPILE_OPTIONS --param=asan-instrumentation-with-call-threshold=0)
-endif()
+  sparse/scaling/damage.cpp
+  sparse/scaling/scales.cpp
+  sparse/scaling/store.cpp
+  sparse/sort.cpp
+  sparse/sum_repeats.cpp)
+add_subdirectory(cpu)
 target_link_libraries(mezzo_host PUBLIC mezzo_internals OpenMP::OpenMP_CXX)
 set_source_files_properties(api/version.cpp PROPERTIES
   COMPILE_DEFINITIONS MEZZO_VERSION="${PROJECT_VERSION}")
 add_subdirectory(inspect)
 
-add_library(mezzo_core $<TARGET_OBJECTS:mezzo_host>)
+add_library(mezzo_core $<TARGET_OBJECTS:mezzo_host> ${mezzo_kernel_objects})
 target_link_libraries(mezzo_core PUBLIC mezzo_headers PRIVATE OpenMP::OpenMP_CXX)
 set_target_properties(mezzo_core PROPERTIES LINKER_LANGUAGE CXX)
 if(BUILD_SHARED_LIBS)  # Its threads never end, so their code must stay after dlclose.

@@ -14,9 +14,9 @@ add_library(conformance_checks OBJECT
   conformance/overflow.cpp
   conformance/properties.cpp
   conformance/runtime.cpp
-  conformance/sparse_bands.cpp
   conformance/sparse_case.cpp
   conformance/sparse_complex.cpp
+  conformance/sparse_entries.cpp
   conformance/sparse_model.cpp
   conformance/sparse_pitfalls.cpp
   conformance/sparse_products.cpp

@@ -102,6 +102,9 @@ sparse_options sparse_options_from(const mezzo_sparse_options* given) {
   if (from.row_scales != nullptr) options.row_scales = view_of(*from.row_scales);
   if (from.column_scales != nullptr) options.column_scales = view_of(*from.column_scales);
   if (from.allow_underflow != MEZZO_DEFAULT) options.allow_underflow = from.allow_underflow != 0;
+  if (from.repeats != MEZZO_DEFAULT)
+    options.repeats = enumerator(from.repeats, repeats::keep, "repeats");
+  if (from.layout != nullptr) options.layout = from.layout;
   return options;
 }
 

@@ -37,10 +37,28 @@ read_options options_from(const mezzo_read_options* given) {
 
 /// Null if the file is dense.
 const coo_matrix* triples_in(mezzo_file& file) {
-  const auto* scaled = std::get_if<sparse_matrix>(&file.held);
-  if (scaled == nullptr) return std::get_if<coo_matrix>(&file.held);
-  if (!file.scales_applied) file.scales_applied = to_coo(to_csr(*scaled));
+  const auto* saved = std::get_if<sparse_matrix>(&file.held);
+  if (saved == nullptr) return std::get_if<coo_matrix>(&file.held);
+  if (!file.scales_applied) file.scales_applied = to_coo(*saved);
   return &*file.scales_applied;
+}
+
+/// A matrix that the file holds whole, with whatever the options change.
+sparse_matrix restored(const sparse_matrix& saved, sparse_options wanted) {
+  wanted.dtype = wanted.dtype.value_or(saved.dtype());
+  wanted.repeats = wanted.repeats.value_or(saved.repeats());
+  const bool same_scales = wanted.dtype == saved.dtype() && !wanted.scaling && !wanted.row_scales &&
+                           !wanted.column_scales;
+  if (same_scales && wanted.repeats == saved.repeats() && !wanted.layout) {
+    return to(saved, wanted.device.value_or(device{}));
+  }
+  const array row_scales = saved.row_scales();
+  const array column_scales = saved.column_scales();
+  if (same_scales && saved.scaled()) {
+    wanted.row_scales = row_scales.view();
+    wanted.column_scales = column_scales.view();
+  }
+  return sparse_matrix(to_coo(saved), wanted);
 }
 
 const tensor_set& tensors_in(const mezzo_file& file) {
@@ -116,15 +134,9 @@ mezzo_status mezzo_file_tensor(mezzo_file* file, size_t position, mezzo_array** 
 mezzo_status mezzo_file_sparse(mezzo_file* file, const mezzo_sparse_options* options,
                                mezzo_sparse** made) {
   return making(made, [&] {
-    const auto* scaled = std::get_if<sparse_matrix>(&MEZZO_AT(file).held);
-    sparse_options wanted = sparse_options_from(options);
-    if (scaled != nullptr) {
-      wanted.dtype = wanted.dtype.value_or(scaled->dtype());
-      if (wanted.dtype == scaled->dtype() && !wanted.scaling && !wanted.row_scales &&
-          !wanted.column_scales) {
-        return to(*scaled, wanted.device.value_or(device{}));
-      }
-    }
+    const auto* saved = std::get_if<sparse_matrix>(&MEZZO_AT(file).held);
+    const sparse_options wanted = sparse_options_from(options);
+    if (saved != nullptr) return restored(*saved, wanted);
     const coo_matrix* triples = triples_in(*file);
     if (triples == nullptr) throw misuse("the file holds dense arrays, not a sparse matrix");
     return sparse_matrix(*triples, wanted);

@@ -241,7 +241,8 @@ mezzo_status mezzo_rotmg(double d1, double d2, double x1, double y1,
 
 typedef struct mezzo_sparse mezzo_sparse;
 
-/* A matrix's entries. `rows` has each one's row or, if `compressed`, where each row starts. */
+/* A matrix's entries. `rows` has each one's row or, if `compressed`, where each row starts. New
+ * values, the results of mezzo_sddmm and winners all follow the order of these `values`. */
 typedef struct mezzo_entries {
   int64_t shape[2];
   bool compressed;
@@ -251,6 +252,7 @@ typedef struct mezzo_entries {
 } mezzo_entries;
 
 enum { MEZZO_SCALING_AUTO, MEZZO_SCALING_NONE };
+enum { MEZZO_REPEATS_SUM, MEZZO_REPEATS_KEEP };
 
 typedef struct mezzo_sparse_options {
   size_t size;
@@ -260,10 +262,19 @@ typedef struct mezzo_sparse_options {
   const mezzo_view* row_scales;
   const mezzo_view* column_scales;
   int32_t allow_underflow; /* 1 accepts a matrix that automatic scaling leaves degraded. */
-  int32_t reserved;        /* Zero. */
+  int32_t repeats;
+  const char* layout; /* Null, "auto" or one of mezzo_sparse_layouts. */
 } mezzo_sparse_options;
-#define MEZZO_SPARSE_OPTIONS \
-  {sizeof(mezzo_sparse_options), MEZZO_DEFAULT, MEZZO_DEFAULT, NULL, NULL, NULL, MEZZO_DEFAULT, 0}
+#define MEZZO_SPARSE_OPTIONS     \
+  {sizeof(mezzo_sparse_options), \
+   MEZZO_DEFAULT,                \
+   MEZZO_DEFAULT,                \
+   NULL,                         \
+   NULL,                         \
+   NULL,                         \
+   MEZZO_DEFAULT,                \
+   MEZZO_DEFAULT,                \
+   NULL}
 
 /* Set its size before you ask for it. */
 typedef struct mezzo_sparse_info {
@@ -273,6 +284,8 @@ typedef struct mezzo_sparse_info {
   mezzo_dtype dtype;
   int32_t scaling;
   bool scaled;
+  int64_t num_entries;
+  int32_t repeats;
 } mezzo_sparse_info;
 
 mezzo_status mezzo_sparse_new(const mezzo_entries* entries, const mezzo_sparse_options* options,
@@ -281,14 +294,34 @@ mezzo_status mezzo_sparse_with_values(const mezzo_sparse* a, const mezzo_view* v
                                       const mezzo_sparse_options* options, mezzo_sparse** made);
 mezzo_status mezzo_sparse_transposed(const mezzo_sparse* a, mezzo_sparse** made);
 mezzo_status mezzo_sparse_conjugated(const mezzo_sparse* a, mezzo_sparse** made);
+mezzo_status mezzo_sparse_coalesce(const mezzo_sparse* a, mezzo_sparse** made);
 mezzo_status mezzo_sparse_to(const mezzo_sparse* a, mezzo_device where, mezzo_sparse** made);
 void mezzo_sparse_free(mezzo_sparse* a);
 
 mezzo_status mezzo_sparse_get_info(const mezzo_sparse* a, mezzo_sparse_info* info);
+mezzo_status mezzo_sparse_is_coalesced(const mezzo_sparse* a, bool* coalesced);
 mezzo_status mezzo_sparse_scales(const mezzo_sparse* a, mezzo_array** rows, mezzo_array** columns);
-/* The type may be MEZZO_DEFAULT. */
+/* The type may be MEZZO_DEFAULT. Only a coalesced matrix has CSR arrays. */
 mezzo_status mezzo_sparse_to_csr(const mezzo_sparse* a, mezzo_dtype type, mezzo_array** values,
                                  mezzo_array** columns, mezzo_array** offsets);
+mezzo_status mezzo_sparse_to_coo(const mezzo_sparse* a, mezzo_dtype type, mezzo_array** values,
+                                 mezzo_array** rows, mezzo_array** columns);
+
+typedef struct mezzo_optimize_options {
+  size_t size;
+  int64_t columns;
+  mezzo_dtype dtype;
+  int32_t measure; /* Unless it is zero, the layouts are timed. */
+} mezzo_optimize_options;
+#define MEZZO_OPTIMIZE_OPTIONS {sizeof(mezzo_optimize_options), 1, MEZZO_DEFAULT, 0}
+
+mezzo_status mezzo_sparse_layouts(size_t position, const char** name); /* Null just past the end. */
+mezzo_status mezzo_sparse_layout(const mezzo_sparse* a, const char** name);
+/* The type may be MEZZO_DEFAULT. */
+mezzo_status mezzo_sparse_layout_for(const mezzo_sparse* a, int64_t columns, mezzo_dtype type,
+                                     const char** name);
+mezzo_status mezzo_sparse_optimize(const mezzo_sparse* a, const mezzo_optimize_options* options,
+                                   mezzo_sparse** made);
 
 mezzo_status mezzo_sparse_times_dense(const mezzo_sparse* a, const mezzo_view* b,
                                       const mezzo_view* c, const mezzo_matmul_options* options);
@@ -422,8 +455,9 @@ mezzo_status mezzo_file_metadata(const mezzo_file* file, size_t position, const 
                                  const char** value);
 
 mezzo_status mezzo_file_tensor(mezzo_file* file, size_t position, mezzo_array** made);
-/* A matrix that was saved with scales keeps its type unless the options name one, and its scales
- * unless they name another type, a scaling or scales. */
+/* A matrix that was saved with scales or with its entries' order keeps its type and its rule for
+ * repeats, unless the options name others. It keeps its scales unless they name another type, a
+ * scaling or scales. */
 mezzo_status mezzo_file_sparse(mezzo_file* file, const mezzo_sparse_options* options,
                                mezzo_sparse** made);
 

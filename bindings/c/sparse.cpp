@@ -49,6 +49,10 @@ mezzo_status mezzo_sparse_conjugated(const mezzo_sparse* a, mezzo_sparse** made)
   return making(made, [&] { return conjugated(MEZZO_AT(a).held); });
 }
 
+mezzo_status mezzo_sparse_coalesce(const mezzo_sparse* a, mezzo_sparse** made) {
+  return making(made, [&] { return coalesce(MEZZO_AT(a).held); });
+}
+
 mezzo_status mezzo_sparse_to(const mezzo_sparse* a, mezzo_device where, mezzo_sparse** made) {
   return making(made, [&] { return to(MEZZO_AT(a).held, device_from(where)); });
 }
@@ -68,8 +72,14 @@ mezzo_status mezzo_sparse_get_info(const mezzo_sparse* a, mezzo_sparse_info* inf
                              to_c(m.device()),
                              static_cast<mezzo_dtype>(m.dtype()),
                              static_cast<int32_t>(m.scaling()),
-                             m.scaled()};
+                             m.scaled(),
+                             m.num_entries(),
+                             static_cast<int32_t>(m.repeats())};
   });
+}
+
+mezzo_status mezzo_sparse_is_coalesced(const mezzo_sparse* a, bool* coalesced) {
+  return giving(coalesced, [&] { return MEZZO_AT(a).held.is_coalesced(); });
 }
 
 mezzo_status mezzo_sparse_scales(const mezzo_sparse* a, mezzo_array** rows, mezzo_array** columns) {
@@ -85,6 +95,41 @@ mezzo_status mezzo_sparse_to_csr(const mezzo_sparse* a, mezzo_dtype type, mezzo_
     csr_matrix m = to_csr(MEZZO_AT(a).held, dtype_or_default(type));
     hand_over<3>({std::move(m.values), std::move(m.column_indices), std::move(m.row_offsets)},
                  {values, columns, offsets});
+  });
+}
+
+mezzo_status mezzo_sparse_to_coo(const mezzo_sparse* a, mezzo_dtype type, mezzo_array** values,
+                                 mezzo_array** rows, mezzo_array** columns) {
+  return guarded([&] {
+    coo_matrix m = to_coo(MEZZO_AT(a).held, dtype_or_default(type));
+    hand_over<3>({std::move(m.values), std::move(m.row_indices), std::move(m.column_indices)},
+                 {values, rows, columns});
+  });
+}
+
+mezzo_status mezzo_sparse_layouts(size_t position, const char** name) {
+  return giving(name, [&] {
+    const auto all = sparse_layouts();
+    return position < all.size() ? kept(all[position]) : nullptr;
+  });
+}
+
+mezzo_status mezzo_sparse_layout(const mezzo_sparse* a, const char** name) {
+  return giving(name, [&] { return kept(MEZZO_AT(a).held.layout()); });
+}
+
+mezzo_status mezzo_sparse_layout_for(const mezzo_sparse* a, int64_t columns, mezzo_dtype type,
+                                     const char** name) {
+  return giving(
+      name, [&] { return kept(layout_for(MEZZO_AT(a).held, columns, dtype_or_default(type))); });
+}
+
+mezzo_status mezzo_sparse_optimize(const mezzo_sparse* a, const mezzo_optimize_options* options,
+                                   mezzo_sparse** made) {
+  return making(made, [&] {
+    const auto from = options_or(options, mezzo_optimize_options MEZZO_OPTIMIZE_OPTIONS);
+    return optimize(MEZZO_AT(a).held,
+                    {from.columns, dtype_or_default(from.dtype), from.measure != 0});
   });
 }
 

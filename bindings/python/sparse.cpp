@@ -1,5 +1,8 @@
 #include "sparse.hpp"
 
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -27,12 +30,29 @@ sparse_matrix with_values(const sparse_matrix& a, const typed& values, const giv
   return unlocked([&] { return a.with_values(numbers, options); });
 }
 
-std::tuple<new_array, new_array, new_array> take_apart(const sparse_matrix& a, optional_name type,
-                                                       bool as_numpy) {
+using three_arrays = std::tuple<new_array, new_array, new_array>;
+
+three_arrays csr_arrays(const sparse_matrix& a, optional_name type, bool as_numpy) {
   csr_matrix parts = unlocked([&] { return to_csr(a, parse(type)); });
   return {to_python(std::move(parts.values), as_numpy),
           to_python(std::move(parts.column_indices), as_numpy),
           to_python(std::move(parts.row_offsets), as_numpy)};
+}
+
+three_arrays coo_arrays(const sparse_matrix& a, optional_name type, bool as_numpy) {
+  coo_matrix parts = unlocked([&] { return to_coo(a, parse(type)); });
+  return {to_python(std::move(parts.values), as_numpy),
+          to_python(std::move(parts.row_indices), as_numpy),
+          to_python(std::move(parts.column_indices), as_numpy)};
+}
+
+sparse_matrix optimized(const sparse_matrix& a, std::int64_t columns, optional_name type,
+                        bool measure) {
+  return unlocked([&] { return optimize(a, {columns, parse(type), measure}); });
+}
+
+std::string_view chosen_layout(const sparse_matrix& a, std::int64_t columns, optional_name type) {
+  return unlocked([&] { return layout_for(a, columns, parse(type)); });
 }
 
 /// Holds a product's arguments.
@@ -98,12 +118,22 @@ void define_sparse(nb::module_& m) {
              return unlocked([&] { return to(a, parse_device(where)); });
            })
       .def_prop_ro("allows_underflow", &sparse_matrix::allows_underflow)
+      .def_prop_ro("num_entries", &sparse_matrix::num_entries)
+      .def_prop_ro("keeps_repeats",
+                   [](const sparse_matrix& a) { return a.repeats() == repeats::keep; })
+      .def_prop_ro("is_coalesced", &sparse_matrix::is_coalesced)
+      .def_prop_ro("layout", &sparse_matrix::layout)
+      .def("coalesce", [](const sparse_matrix& a) { return unlocked([&] { return coalesce(a); }); })
+      .def("optimize", optimized, arg(), optional, arg())
+      .def("layout_for", chosen_layout, arg(), optional)
       .def("with_values", with_values)
-      .def("to_csr", take_apart, optional, arg())
+      .def("to_csr", csr_arrays, optional, arg())
+      .def("to_coo", coo_arrays, optional, arg())
       .def("multiply", multiply, arg(), arg(), arg(), optional, arg())
       .def("multiply_into", multiply_into, arg(), arg(), arg(), optional, arg())
       .def("sample", sample, arg(), arg(), optional, arg())
       .def("sample_into", sample_into, arg(), arg(), optional, arg());
+  m.def("sparse_layouts", sparse_layouts);
   m.def("from_csr", build<csr_view>);
   m.def("from_coo", build<coo_view>);
 }

@@ -18,20 +18,22 @@ namespace mezzo::python {
 
 using shape_pair = std::pair<std::int64_t, std::int64_t>;
 
-/// The dtype, the device, whether to scale automatically, the row and column scales, and whether to
-/// allow underflow.
-using given_storage = std::tuple<optional_name, optional_name, std::optional<bool>,
-                                 std::optional<typed>, std::optional<typed>, std::optional<bool>>;
+/// The members of `Storage` in _storage.py.
+using given_storage =
+    std::tuple<optional_name, optional_name, std::optional<bool>, std::optional<typed>,
+               std::optional<typed>, std::optional<bool>, std::optional<bool>, optional_name>;
 
 /// Holds the scales' memory.
 class storage_options {
  public:
   explicit storage_options(const given_storage& given) {
-    const auto& [type, where, automatic, rows, columns, allow_underflow] = given;
+    const auto& [type, where, automatic, rows, columns, allow_underflow, keep, layout] = given;
     options_.allow_underflow = allow_underflow;
     options_.dtype = parse(type);
     if (where) options_.device = parse_device(*where);
     if (automatic) options_.scaling = *automatic ? scaling::automatic : scaling::none;
+    if (keep) options_.repeats = *keep ? repeats::keep : repeats::sum;
+    if (layout) options_.layout = *layout;
     if (rows) options_.row_scales = rows_.emplace(*rows, "sparse: the row scales");
     if (columns) options_.column_scales = columns_.emplace(*columns, "sparse: the column scales");
   }

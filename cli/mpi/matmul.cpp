@@ -56,10 +56,11 @@ distributed_sparse_matrix spread(file_content share, const product_request& requ
   world::together([&] {
     const auto* saved = std::get_if<sparse_matrix>(&share);
     if (saved == nullptr) return;
-    if (request.keeps_scales(saved->dtype()))
+    if (saved->scaled() && request.keeps_scales(saved->dtype()))
       scales = {saved->row_scales(), saved->column_scales()};
     options.dtype = options.dtype.value_or(saved->dtype());
-    share = to_coo(to_csr(*saved));
+    options.repeats = saved->repeats();
+    share = to_coo(*saved);
   });
   const dims shape = std::get<coo_matrix>(share).shape;
   // Rows weigh as much as entries in all, so no rank has much over twice its share of either.

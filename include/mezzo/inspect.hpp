@@ -57,7 +57,7 @@ struct value_range {
 };
 
 struct sparse_structure {
-  /// After merging duplicates.
+  /// After summing repeats.
   std::int64_t nnz = 0;
   std::int64_t empty_rows = 0;
   std::int64_t shortest_row = 0;
@@ -95,7 +95,7 @@ struct inspection {
 [[nodiscard]] MEZZO_API inspection inspect(const const_view& values,
                                            const progress_function& progress = nullptr);
 
-/// Duplicates are summed first. Throws mezzo::error as sparse_matrix's constructor does.
+/// Repeats are summed first. Throws mezzo::error as sparse_matrix's constructor does.
 [[nodiscard]] MEZZO_API inspection inspect(const coo_view& triples,
                                            const progress_function& progress = nullptr);
 [[nodiscard]] MEZZO_API inspection inspect(const csr_view& matrix,

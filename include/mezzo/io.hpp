@@ -23,10 +23,6 @@
 
 namespace mezzo {
 
-/// Sorts triples and sums their duplicates. The values keep their type unless there are duplicates,
-/// and then have the 64-bit parts in which those were summed.
-[[nodiscard]] MEZZO_API csr_matrix to_csr(const coo_view& triples);
-
 /// Keeps the order of the entries.
 [[nodiscard]] MEZZO_API coo_matrix to_coo(csr_matrix matrix);
 
@@ -78,8 +74,9 @@ struct tensor_set {
   std::function<shared_array(std::size_t, int, index_range)> load_slice = nullptr;
 };
 
-/// A sparse file gives triples, with any symmetry expanded, unless it was saved with scales.
-/// Indices are i32, or u32 for an axis that is too long for that.
+/// A sparse file gives triples, with any symmetry expanded. It gives a sparse_matrix if it was
+/// saved with scales, or from a sparse_matrix that was not coalesced. Indices are i32, or u32 for
+/// an axis that is too long for that.
 using file_content = std::variant<tensor_set, coo_matrix, sparse_matrix>;
 
 /// Which of several readers this is.
@@ -97,7 +94,7 @@ struct read_options {
   /// Unless it is null, it gets the names of any tensors and metadata beside a sparse matrix.
   std::vector<std::string>* left_out = nullptr;
   /// A sparse matrix keeps its shape, but only this reader's share of its entries. The shares, in
-  /// their order, have each place's duplicates in the file's order. Dense tensors are left for
+  /// their order, have each entry's repeats in the file's order. Dense tensors are left for
   /// `load_slice`, and those of a .npy or Matrix Market file can be loaded only once.
   file_share share = {};
   /// Picks an edge list's source, target and perhaps weight, each by its name in the header or by
@@ -115,6 +112,7 @@ struct read_options {
                                           const read_options& options = {});
 
 /// The same for a file that must hold a sparse matrix. Any scales are applied, exactly, in f64.
+/// A saved sparse_matrix gives its entries as `to_coo` does, and not its rule for repeats.
 [[nodiscard]] MEZZO_API coo_matrix read_sparse(const std::filesystem::path& path,
                                                const read_options& options = {});
 
@@ -141,7 +139,9 @@ MEZZO_API void write(const std::filesystem::path& path, const tensor_set& set,
 MEZZO_API void write(const std::filesystem::path& path, const coo_view& triples,
                      const progress_function& progress = nullptr);
 
-/// Safetensors keeps the stored values and the scales. Other formats get their products.
+/// Safetensors keeps the stored values, the scales, the order of the entries and their repeats.
+/// Other formats get the coalesced matrix with its scales applied, and refuse repeats that were
+/// kept.
 MEZZO_API void write(const std::filesystem::path& path, const sparse_matrix& matrix,
                      const progress_function& progress = nullptr);
 

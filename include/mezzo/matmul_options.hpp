@@ -29,7 +29,7 @@ MEZZO_API compute parse_compute(std::string_view text);
 /// How the terms of a sparse row are combined. A row with no entries gives zero.
 enum class aggregation : std::uint8_t {
   sum,
-  mean,  ///< Over the stored entries.
+  mean,  ///< Over the stored terms.
   max,   ///< These two take real numbers only, and give NaN if any term is NaN.
   min,
 };
@@ -39,7 +39,7 @@ MEZZO_API aggregation parse_aggregation(std::string_view text);
 
 /// What a product ran.
 struct matmul_report {
-  std::string kernel;  ///< For people to read: "avx2 f16 gather, f32 sums, prefetching".
+  std::string kernel;  ///< For people to read: "avx2 f16 in rows, f32 sums, prefetching".
   int threads = 0;     ///< The host's; zero on a GPU.
 };
 
@@ -57,8 +57,9 @@ struct matmul_options {
   /// Sum in the one order that gives the same bits on every processor and device.
   bool reproducible = false;
   aggregation reduce = aggregation::sum;
-  /// For max and min: i64, with the result's shape. Each element gets the position in CSR order of
-  /// the entry that won, which is the first of any ties or NaNs, or -1 if there was none.
+  /// For max and min: i64, with the result's shape. Each element gets the number of the entry that
+  /// won, or -1 if there was none. Of ties or NaNs, the lowest column wins, and then the first
+  /// entry.
   std::optional<view> winners = std::nullopt;
 
   /// Filled in if it is not null.

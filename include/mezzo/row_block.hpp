@@ -35,8 +35,11 @@ class MEZZO_API row_block {
   [[nodiscard]] virtual std::int64_t whole_column(std::int64_t column) const = 0;
 };
 
+namespace detail {
+
 /// Throws as `matmul` would unless b can be read, c can be written and they share no memory. A
 /// product that is made in several steps can thus be refused before the first.
 MEZZO_API void check_memory(const const_view& b, const view& c);
 
+}  // namespace detail
 }  // namespace mezzo

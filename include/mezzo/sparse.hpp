@@ -1,7 +1,10 @@
 // Sparse matrices and their products with dense ones.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include <mezzo/array.hpp>
 #include <mezzo/dtype.hpp>
@@ -29,9 +32,9 @@ MEZZO_API void matmul(const const_view& a, const sparse_matrix& b, const view& c
 [[nodiscard]] MEZZO_API array matmul(const const_view& a, const sparse_matrix& b,
                                      const matmul_options& options = {});
 
-/// For each entry (i, j) of `a`, in CSR order, the dot product of row i of x and row j of y. The
-/// values of `a` play no part, and nothing is conjugated. Types and sums are as for x times the
-/// transpose of y. Throws mezzo::error as `matmul` does.
+/// For each entry (i, j) of `a`, in the entries' order, the dot product of row i of x and row j of
+/// y. The values of `a` play no part, and nothing is conjugated. Types and sums are as for x times
+/// the transpose of y. Throws mezzo::error as `matmul` does.
 MEZZO_API void sddmm(const sparse_matrix& a, const const_view& x, const const_view& y,
                      const view& out);
 
@@ -39,5 +42,27 @@ MEZZO_API void sddmm(const sparse_matrix& a, const const_view& x, const const_vi
 /// mezzo::overflow_error.
 [[nodiscard]] MEZZO_API array sddmm(const sparse_matrix& a, const const_view& x,
                                     const const_view& y, std::optional<dtype> type = std::nullopt);
+
+/// The names of the CPU's layouts. The first is "rows".
+[[nodiscard]] MEZZO_API std::vector<std::string_view> sparse_layouts();
+
+/// Describes the products `a * b` that are to come.
+struct optimize_options {
+  std::int64_t columns = 1;
+  /// The type of b. The default is that of `a`.
+  std::optional<mezzo::dtype> dtype = std::nullopt;
+  /// Time each layout that could serve, in place of choosing by the structure. The choice, and so
+  /// the last bits of products, may then differ from run to run.
+  bool measure = false;
+};
+
+/// Builds now the layout that such a product would build, and returns a matrix that uses it. If `a`
+/// names a layout, the result has "auto" in place of "rows", and keeps any other. With `measure`,
+/// the result names the fastest layout; its transpose stays as it was.
+MEZZO_API sparse_matrix optimize(const sparse_matrix& a, const optimize_options& options = {});
+
+/// The layout in which `a` would multiply so many columns of a type, which is by default its own.
+[[nodiscard]] MEZZO_API std::string_view layout_for(const sparse_matrix& a, std::int64_t columns,
+                                                    std::optional<dtype> type = std::nullopt);
 
 }  // namespace mezzo

@@ -1,9 +1,16 @@
 // Sparse matrices: making them, and taking them apart.
+//
+// An *entry* is one of the values that a matrix was made from, with its row and column. Entries are
+// numbered in the order in which they were given, and every array with one element for each entry
+// is in that order, for a matrix and its transpose alike. A *term* is what the matrix stores and
+// multiplies by: one entry, or the sum of the entries that repeat a row and column.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include <mezzo/array.hpp>
 #include <mezzo/device.hpp>
@@ -32,7 +39,7 @@ struct coo_view {
   const_view column_indices;
 };
 
-/// Owns its arrays, which are in CSR order: by row, then by ascending column, with no duplicates.
+/// Owns its arrays, which are in CSR order: by row, then by ascending column, with no repeats.
 struct csr_matrix {
   dims shape;
   array values;
@@ -57,11 +64,17 @@ enum class scaling : std::uint8_t {
   none,       ///< Never choose scales, and refuse overflow.
 };
 
+/// What becomes of entries that have the same row and column.
+enum class repeats : std::uint8_t {
+  sum,   ///< They are summed in f64, into one term.
+  keep,  ///< Each is a term of its own, as a mean, a max or a min over a multigraph needs.
+};
+
 /// What is absent has its default in a new matrix, and stays as it was in `with_values`.
 struct sparse_options {
   /// The product type to store. The default is `default_float_type` of the values' type.
   std::optional<mezzo::dtype> dtype = std::nullopt;
-  /// The default is the values' device. A matrix is checked and planned on the host in any case.
+  /// The default is the values' device. A matrix is checked and sorted on the host in any case.
   std::optional<mezzo::device> device = std::nullopt;
   /// The default is automatic, unless scales are given.
   std::optional<mezzo::scaling> scaling = std::nullopt;
@@ -71,16 +84,22 @@ struct sparse_options {
   std::optional<const_view> column_scales = std::nullopt;
   /// Accept a matrix that automatic scaling leaves `degraded`. The default is to refuse it.
   std::optional<bool> allow_underflow = std::nullopt;
+  /// The default is to sum them. `with_values` cannot change this.
+  std::optional<mezzo::repeats> repeats = std::nullopt;
+  /// How the CPU lays the matrix out for products: one of `sparse_layouts()`, or by default "auto",
+  /// which chooses for each product. A product that the named layout has no kernel for runs in
+  /// "rows", which copies nothing. Other devices have one layout, and ignore the name.
+  std::optional<std::string> layout = std::nullopt;
 };
 
-/// An immutable sparse matrix, planned for products. Copies share their storage, and any number of
-/// threads may use one at once.
+/// An immutable sparse matrix. Copies share their storage, and any number of threads may use one at
+/// once.
 class MEZZO_API sparse_matrix {
  public:
   /// The most rows, and the most columns. The number of entries has no such limit.
   static constexpr std::int64_t max_size = (std::int64_t{1} << 32) - 1;
 
-  /// Checks and copies the input. Duplicates are summed in f64, then each value is rounded once.
+  /// Checks and copies the input. The value of each term is rounded once.
   /// Throws mezzo::error for a bad shape, offset, index or scale, for a value that cannot be made
   /// to fit the stored type, for complex values with a real one, and for underflow that automatic
   /// scaling cannot make harmless.
@@ -94,10 +113,11 @@ class MEZZO_API sparse_matrix {
   sparse_matrix& operator=(const sparse_matrix&) = default;
   ~sparse_matrix() = default;
 
-  /// A matrix that shares this one's plans, and has other values, given in CSR order. Automatic
+  /// A matrix that shares this one's structure, and has another value for each entry. Automatic
   /// scales are chosen afresh. Scales that were given are kept, unless `options` names a scaling.
   /// Values that are on the matrix's GPU, already in the type to store, stay there, and unless
-  /// scales were given the call does not wait. Any others pass through the host.
+  /// scales were given or repeats must be summed the call does not wait. Any others pass through
+  /// the host.
   [[nodiscard]] sparse_matrix with_values(const const_view& values,
                                           const sparse_options& options = {}) const;
 
@@ -107,8 +127,17 @@ class MEZZO_API sparse_matrix {
   [[nodiscard]] mezzo::dtype dtype() const;
   [[nodiscard]] mezzo::device device() const;
 
-  /// Stored entries, after merging duplicates. Explicit zeros count.
+  /// The number of terms. Explicit zeros count.
   [[nodiscard]] std::int64_t nnz() const;
+  /// The number of entries, which is more than `nnz` if repeats were summed.
+  [[nodiscard]] std::int64_t num_entries() const;
+  [[nodiscard]] mezzo::repeats repeats() const;
+
+  /// Whether the entries are in CSR order, with no repeats. A transpose's seldom are.
+  [[nodiscard]] bool is_coalesced() const;
+
+  /// "auto", or the layout that was named or measured.
+  [[nodiscard]] std::string_view layout() const;
 
   /// Whether it has scales. If so, it counts as f32 when a product's type is chosen.
   [[nodiscard]] bool scaled() const;
@@ -127,7 +156,7 @@ class MEZZO_API sparse_matrix {
   [[nodiscard]] std::int64_t degraded() const;
 
   /// The memory that this matrix and its transpose hold between them now, on the host and on its
-  /// device, shared plans included.
+  /// device, shared structure and layouts included.
   [[nodiscard]] std::int64_t nbytes() const;
 
  private:
@@ -141,10 +170,10 @@ class MEZZO_API sparse_matrix {
   bool conjugated_ = false;
 };
 
-/// The transpose, at no cost. Its plan is built when it is first used, and kept with `a`.
+/// The transpose, at no cost. Its structure is built when it is first used, and kept with `a`.
 [[nodiscard]] MEZZO_API sparse_matrix transposed(const sparse_matrix& a);
 
-/// The complex conjugate, at no cost. It shares the plans of `a`.
+/// The complex conjugate, at no cost. It shares the storage of `a`.
 [[nodiscard]] MEZZO_API sparse_matrix conjugated(const sparse_matrix& a);
 
 /// The conjugate transpose.
@@ -152,11 +181,25 @@ class MEZZO_API sparse_matrix {
   return conjugated(transposed(a));
 }
 
+/// The same matrix with its entries in CSR order, and with repeats summed. Repeats that were kept
+/// are summed as they are stored, and rounded again; that throws as the constructor does.
+[[nodiscard]] MEZZO_API sparse_matrix coalesce(const sparse_matrix& a);
+
 /// The arrays are on the host. The values, with any scales applied, are rounded to `type`. By
 /// default they are exact: in the stored type, or with f64 parts if it is scaled. Indices are i32
-/// if all fit, and otherwise i64. Throws mezzo::error if a value is too large for `type`, or if
-/// the matrix is scaled and underflow in `type` would harm a row or column.
-[[nodiscard]] MEZZO_API csr_matrix to_csr(const sparse_matrix& given,
+/// if all fit, and otherwise i64. Throws mezzo::error if the matrix is not coalesced, if a value is
+/// too large for `type`, or if the matrix is scaled and underflow in `type` would harm a row or
+/// column.
+[[nodiscard]] MEZZO_API csr_matrix to_csr(const sparse_matrix& a,
                                           std::optional<dtype> type = std::nullopt);
+
+/// One triple for each entry, in the entries' order. Where repeats were summed, the first has the
+/// sum and the others have -0. Types and errors are as for `to_csr`, but any matrix will do.
+[[nodiscard]] MEZZO_API coo_matrix to_coo(const sparse_matrix& a,
+                                          std::optional<dtype> type = std::nullopt);
+
+/// Sorts triples on the host and sums their repeats. The values keep their type unless there are
+/// repeats, and then have the 64-bit parts in which those were summed.
+[[nodiscard]] MEZZO_API csr_matrix to_csr(const coo_view& triples);
 
 }  // namespace mezzo

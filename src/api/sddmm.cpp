@@ -41,11 +41,15 @@ void run(const sparse_matrix& a, const const_view& x, const const_view& y, const
          dtype natural, bool refuses_overflow) {
   const dtype sums = api::checked_product_sums(operation, natural, out.dtype());
   const core::backend& backend = api::backend_for(operation, a.device(), sums);
+  // A transpose has the entries of its matrix, with their rows and columns exchanged.
+  const bool flip = sparse_access::operand(a).transposed;
+  const sparse_matrix& direct = flip ? transposed(a) : a;
+  api::check_reach(direct, backend);
+  api::check_can_number_entries(operation, direct);
   api::overflow_watch watch(operation, out, refuses_overflow, 1, {&x, &y},
                             api::overwrite::replaces);
-  backend.sddmm({sparse_access::plan(a),
-                 a.device().is_host() ? nullptr : &sparse_access::resident_plan(a),
-                 core::as_matrix(x), core::as_matrix(y), core::as_matrix(out),
+  backend.sddmm({sparse_access::operand(direct), core::as_matrix(flip ? y : x),
+                 core::as_matrix(flip ? x : y), core::as_matrix(out),
                  is_complex(natural) ? sums : part_type(sums), watch.flag()});
   watch.finish();
 }
@@ -54,7 +58,7 @@ void run(const sparse_matrix& a, const const_view& x, const const_view& y, const
 
 void sddmm(const sparse_matrix& a, const const_view& x, const const_view& y, const view& out) {
   const dtype natural = check_operands(a, x, y);
-  api::check_product_output(operation, {a.nnz()}, a.device(), out, {});
+  api::check_product_output(operation, {a.num_entries()}, a.device(), out, {});
   if (api::overlaps(out, x)) core::fail(operation, ": the output overlaps x");
   if (api::overlaps(out, y)) core::fail(operation, ": the output overlaps y");
   run(a, x, y, out, natural, false);
@@ -63,7 +67,7 @@ void sddmm(const sparse_matrix& a, const const_view& x, const const_view& y, con
 array sddmm(const sparse_matrix& a, const const_view& x, const const_view& y,
             std::optional<dtype> type) {
   const dtype natural = check_operands(a, x, y);
-  array out(type.value_or(natural), {a.nnz()}, a.device());
+  array out(type.value_or(natural), {a.num_entries()}, a.device());
   run(a, x, y, out, natural, !type);
   return out;
 }

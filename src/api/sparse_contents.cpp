@@ -1,6 +1,7 @@
-// Tells what a sparse matrix holds.
+// Takes sparse matrices apart, and puts their entries in CSR order.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <span>
 #include <utility>
 #include <vector>
@@ -10,24 +11,16 @@
 #include <mezzo/transfer.hpp>
 
 #include "api/checks.hpp"
+#include "api/devices.hpp"
 #include "api/sparse_access.hpp"
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "core/parallel.hpp"
-#include "sparse/damage.hpp"
 #include "sparse/numbers.hpp"
+#include "sparse/scaling/damage.hpp"
 
 namespace mezzo {
 namespace {
-
-array powers_of_two(const sparse::exponents& exponents, std::int64_t size) {
-  const core::default_float_mode mode;
-  array result(dtype::f64, {size});
-  for (std::int64_t i = 0; double& each : result.elements<double>()) {
-    each = exponents ? std::ldexp(1.0, (*exponents)[i++]) : 1;
-  }
-  return result;
-}
 
 array with_scales_applied(const const_view& stored, const sparse::values& values,
                           const sparse::csr& matrix) {
@@ -35,7 +28,7 @@ array with_scales_applied(const const_view& stored, const sparse::values& values
   array result = convert(stored, result_type(stored.dtype(), dtype::f64));
   auto* numbers = static_cast<double*>(result.data());
   const int parts = is_complex(stored.dtype()) ? 2 : 1;
-  matrix.for_each_entry([&](std::int64_t row, sparse::index column, std::int64_t e) {
+  matrix.for_all_terms([&](std::int64_t row, sparse::index column, std::int64_t e) {
     for (double& part : std::span(numbers + (e * parts), parts)) {
       part = std::ldexp(part, values.exponent(row, column));
     }
@@ -44,7 +37,8 @@ array with_scales_applied(const const_view& stored, const sparse::values& values
 }
 
 /// A matrix's exact values in another type, which must be able to hold them.
-array rounded(const sparse_matrix& a, const array& exact, dtype type) {
+array rounded(std::string_view operation, const sparse::operand& a, const array& exact,
+              dtype type) {
   array result = convert(exact, type);
   if (!is_float(part_type(type))) return result;  // `convert` refuses an integer that overflows.
   if (is_product_type(type) && result_type(exact.dtype(), type) == type) return result;
@@ -54,7 +48,7 @@ array rounded(const sparse_matrix& a, const array& exact, dtype type) {
   const sparse::format_range format(type);
   const double roundoff = format.roundoff();
   const auto refuse = [&](const auto&... fault) {
-    core::fail("to_csr: ", fault..., " for ", type, "; name a type with more range, or none");
+    core::fail(operation, ": ", fault..., " for ", type, "; name a type with more range, or none");
   };
   std::vector<sparse::loss> losses;
   core::interrupt_pacer pacer;
@@ -67,94 +61,161 @@ array rounded(const sparse_matrix& a, const array& exact, dtype type) {
     if (a.scaled()) losses.push_back({e, excess});
   }
   const std::int64_t damaged =
-      sparse::count_damaged(sparse_access::plan(a), wanted, losses, roundoff, nullptr, nullptr);
+      sparse::count_damaged(a.terms(), wanted, losses, roundoff, nullptr, nullptr);
   if (damaged > 0) refuse("without scales, ", damaged, " rows and columns have values too small");
   return result;
 }
 
-}  // namespace
-
-std::int64_t sparse_matrix::rows() const {
-  const sparse::plan& direct = storage_->places->planned(false);
-  return transposed_ ? direct.columns : direct.rows;
-}
-std::int64_t sparse_matrix::columns() const {
-  const sparse::plan& direct = storage_->places->planned(false);
-  return transposed_ ? direct.rows : direct.columns;
-}
-dtype sparse_matrix::dtype() const { return storage_->host->given.values.type; }
-device sparse_matrix::device() const { return storage_->where; }
-std::int64_t sparse_matrix::nnz() const { return storage_->places->planned(false).entries; }
-bool sparse_matrix::scaled() const { return storage_->host->given.values.scaled(); }
-scaling sparse_matrix::scaling() const {
-  return storage_->rules.may_scale ? scaling::automatic : scaling::none;
-}
-bool sparse_matrix::allows_underflow() const { return storage_->rules.allows_underflow; }
-std::int64_t sparse_matrix::underflows() const { return storage_->host->given.underflows; }
-std::int64_t sparse_matrix::degraded() const { return storage_->host->given.degraded; }
-
-array sparse_matrix::row_scales() const {
-  return powers_of_two(sparse_access::scales(*this).rows, rows());
-}
-array sparse_matrix::column_scales() const {
-  return powers_of_two(sparse_access::scales(*this).columns, columns());
+/// In CSR order, for a matrix on the host.
+array values_of(std::string_view operation, const sparse::operand& a, std::optional<dtype> type) {
+  if (type) api::check_keeps_imaginary(operation, "the matrix", a.type(), "dtype", *type);
+  const sparse::values& values = a.host();
+  const_view stored(values.stored.data(), a.type(), {a.nnz()});
+  if (a.conjugated) stored = conjugated(stored);
+  array exact =
+      a.scaled() ? with_scales_applied(stored, values, a.terms()) : convert(stored, a.type());
+  if (type && *type != exact.dtype()) return rounded(operation, a, exact, *type);
+  return exact;
 }
 
-std::int64_t sparse_matrix::nbytes() const {
-  const sparse::values& given = storage_->host->given.values;
-  const std::int64_t exponents =
-      scaled() ? given.row_exponents->nbytes() + given.column_exponents->nbytes() : 0;
-  const storage& held = *storage_;
-  const std::int64_t on_host =
-      held.places->nbytes() + given.nbytes() + held.host->flipped.nbytes() + exponents;
-  if (held.where.is_host()) return on_host;
-  return on_host + held.resident_places->nbytes() + held.uploaded[0].nbytes() +
-         held.uploaded[1].nbytes() + (held.only_on_device ? held.only_on_device->nbytes() : 0);
+dtype index_type(const sparse::csr& matrix, std::int64_t entries) {
+  return std::in_range<std::int32_t>(std::max({entries, matrix.rows, matrix.columns})) ? dtype::i32
+                                                                                       : dtype::i64;
 }
 
-sparse_matrix transposed(const sparse_matrix& a) {
-  sparse_matrix result = a;
-  sparse_access::flip(result);
+array columns_of(const sparse::csr& matrix, dtype type) {
+  return convert({matrix.column_indices.data(), {matrix.nnz}}, type);
+}
+
+csr_matrix with_indices(array values, const sparse::csr& matrix) {
+  const dtype type = index_type(matrix, matrix.nnz);
+  array offsets(dtype::i64, {matrix.rows + 1});
+  for (std::int64_t row = 0; std::int64_t& each : offsets.elements<std::int64_t>()) {
+    each = matrix.row_offsets[row++];
+  }
+  return {{matrix.rows, matrix.columns},
+          std::move(values),
+          columns_of(matrix, type),
+          convert(offsets, type)};
+}
+
+/// From an element for each term to one for each entry.
+array in_entry_order(array of_terms, const std::optional<sparse::entry_map>& map) {
+  if (!map) return of_terms;
+  array result(of_terms.dtype(), {map->entries()});
+  sparse::spread(static_cast<const std::byte*>(of_terms.data()), *map,
+                 core::as_matrix(result.view()));
   return result;
 }
 
-sparse_matrix conjugated(const sparse_matrix& a) {
-  sparse_matrix result = a;
-  sparse_access::conjugate(result);
-  return result;
-}
-
-csr_matrix to_csr(const sparse_matrix& given, std::optional<dtype> type) {
-  if (type) api::check_keeps_imaginary("to_csr", "the matrix", given.dtype(), "dtype", *type);
-  const sparse_matrix a = to(given, device{});
-  const sparse::values& values = sparse_access::values(a);
-  const sparse::csr matrix = sparse::to_csr(sparse_access::plan(a));
-  const_view stored(values.stored.data(), a.dtype(), {a.nnz()});
-  if (sparse_access::is_conjugated(a)) stored = conjugated(stored);
-  array numbers =
-      a.scaled() ? with_scales_applied(stored, values, matrix) : convert(stored, a.dtype());
-  if (type && *type != numbers.dtype()) numbers = rounded(a, numbers, *type);
-
-  const bool fits = std::in_range<std::int32_t>(std::max({a.nnz(), a.rows(), a.columns()}));
-  const dtype index_type = fits ? dtype::i32 : dtype::i64;
-  return {a.shape(), std::move(numbers),
-          convert({matrix.column_indices.data(), {a.nnz()}}, index_type),
-          convert({matrix.row_offsets.data(), {a.rows() + 1}}, index_type)};
-}
-
-const sparse::values& sparse_access::values(const sparse_matrix& a) {
-  const sparse_matrix::storage& held = *a.storage_;
-  if (a.transposed_ == held.given_transposed) return held.host->given.values;
-  return held.host->flipped.get([&] {
-    return held.places->flip(held.host->given.values, a.transposed_, held.host->replaces_values);
+/// Adding -0 changes no number, not even another zero.
+void zero_repeats(array& values, const sparse::entry_map& map) {
+  const std::complex<double> zero(-0.0, -0.0);
+  const dtype type = values.dtype();
+  const array stored =
+      convert(const_view(&zero, is_complex(type) ? dtype::cf64 : dtype::f64, {1}), type);
+  auto* const all = static_cast<std::byte*>(values.data());
+  map.for_each_repeat([&](std::int64_t, std::int64_t entry) {
+    std::memcpy(all + (entry * size_of(type)), stored.data(), size_of(type));
   });
 }
 
-sparse::scales sparse_access::scales(const sparse_matrix& a) {
-  const sparse::values& given = a.storage_->host->given.values;
-  sparse::scales result{given.row_exponents, given.column_exponents};
-  if (a.transposed_ != a.storage_->given_transposed) std::swap(result.rows, result.columns);
-  return result;
+sparse_matrix with_repeats_summed(const sparse_matrix& a) {
+  const coo_matrix triples = to_coo(a);
+  sparse_options options{.dtype = a.dtype(),
+                         .scaling = a.scaling(),
+                         .allow_underflow = a.allows_underflow(),
+                         .layout = std::string(a.layout())};
+  if (!a.scaled() || a.scaling() == scaling::automatic) return sparse_matrix(triples, options);
+  const array rows = a.row_scales();
+  const array columns = a.column_scales();
+  options.row_scales = rows.view();
+  options.column_scales = columns.view();
+  return sparse_matrix(triples, options);
+}
+
+/// For a matrix on the host whose terms have no repeats. The stored values do not change.
+sparse_matrix in_csr_order(const sparse_matrix& a) {
+  const sparse::operand given = sparse_access::operand(a);
+  const sparse::values& values = given.host();
+  const sparse::csr& terms = given.terms();
+  sparse::csr matrix(terms.rows, terms.columns, terms.nnz);
+  for (std::int64_t row = 0; row <= terms.rows; ++row)
+    matrix.row_offsets.set(row, terms.row_offsets[row]);
+  std::ranges::copy(terms.column_indices, matrix.column_indices.begin());
+  sparse::stored_values stored{
+      {values.type, core::copy_of(values.stored), core::copy_of(values.factors),
+       values.row_exponents, values.column_exponents, values.has_extremes},
+      a.underflows(),
+      a.degraded()};
+  const sparse_access::storage& held = sparse_access::held(a);
+  return sparse_access::holding(
+      {{std::make_shared<sparse::pattern>(sparse::assembly{std::move(matrix)}),
+        std::make_shared<sparse::host_values>(std::move(stored), false)},
+       held.rules,
+       held.repeats,
+       {given.layout, sparse_access::operand(transposed(a)).layout}},
+      false, given.conjugated);
+}
+
+}  // namespace
+
+sparse_matrix coalesce(const sparse_matrix& a) {
+  if (a.is_coalesced()) return a;
+  const sparse_matrix here = to(a, device{});
+  const bool has_repeats = sparse_access::held(a).whole.structure->direct().has_repeats;
+  return to(in_csr_order(has_repeats ? with_repeats_summed(here) : here), a.device());
+}
+
+csr_matrix to_csr(const sparse_matrix& a, std::optional<dtype> type) {
+  if (!a.is_coalesced()) {
+    const bool repeat =
+        a.num_entries() != a.nnz() || sparse_access::held(a).whole.structure->direct().has_repeats;
+    core::fail("to_csr: the matrix's entries ", repeat ? "have repeats" : "are not in CSR order",
+               ", so CSR arrays would not match its other arrays; call coalesce() first");
+  }
+  const sparse_matrix here = to(a, device{});
+  const sparse::operand given = sparse_access::operand(here);
+  return with_indices(values_of("to_csr", given, type), given.terms());
+}
+
+coo_matrix to_coo(const sparse_matrix& a, std::optional<dtype> type) {
+  const sparse_matrix here = to(a, device{});
+  sparse::operand given = sparse_access::operand(here);
+  const bool flipped = std::exchange(given.transposed, false);
+  const sparse::csr& matrix = given.terms();
+  const auto& map = given.whole.structure->direct().map;
+  array values = in_entry_order(values_of("to_coo", given, type), map);
+  if (map) zero_repeats(values, *map);
+  core::buffer<sparse::index> row_of(matrix.nnz);
+  matrix.for_all_terms(
+      [&](auto row, auto, auto e) { row_of[e] = static_cast<sparse::index>(row); });
+  const dtype indices = index_type(matrix, a.num_entries());
+  array rows = in_entry_order(convert({std::as_const(row_of).data(), {matrix.nnz}}, indices), map);
+  array columns = in_entry_order(columns_of(matrix, indices), map);
+  if (flipped) std::swap(rows, columns);
+  return {a.shape(), std::move(values), std::move(rows), std::move(columns)};
+}
+
+csr_matrix to_csr(const coo_view& triples) {
+  api::check_triples(triples);
+  for (const const_view& each : {triples.values, triples.row_indices, triples.column_indices}) {
+    if (!each.device().is_host()) {
+      core::fail("to_csr: the entries are on ", name(each.device()),
+                 "; bring them to the host with mezzo::to");
+    }
+  }
+  const sparse::assembly terms = sparse::assemble(triples, repeats::sum);
+  const dtype given = triples.values.dtype();
+  const bool sums_integers = terms.matrix.nnz < triples.values.size() && is_integer(given);
+  const dtype sums = !sums_integers ? dtype::f64 : given == dtype::u64 ? given : dtype::i64;
+  const auto wide = sums_integers ? std::optional(convert(triples.values, sums)) : std::nullopt;
+  const sparse::owned_column merged = sparse::values_of_terms(
+      terms, core::as_matrix(wide ? wide->view() : triples.values), sums, nullptr);
+  array values(merged.column.type, {terms.matrix.nnz});
+  if (values.size() > 0)
+    api::backend_for({}).convert({merged.column, core::as_matrix(values.view())});
+  return with_indices(std::move(values), terms.matrix);
 }
 
 }  // namespace mezzo

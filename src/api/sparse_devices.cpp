@@ -12,90 +12,77 @@
 namespace mezzo {
 namespace {
 
-/// The current stream, once it is known that what that uploads will lie with the rest.
-const core::backend& stream_for(const sparse::resident_pattern& places, device where) {
-  const core::backend& current = api::backend_for(where);
-  if (const std::string fault = places.fault_for(current); !fault.empty()) {
-    core::fail("the sparse matrix ", fault);
-  }
-  return current;
+/// The same contents, with nothing that a back end has derived from them.
+sparse_access::storage on_host(const sparse_access::storage& held) {
+  return {{held.whole.structure, held.whole.host}, held.rules, held.repeats, held.layouts};
+}
+
+sparse_matrix downloaded(const sparse_matrix& a) {
+  const sparse_access::storage& held = sparse_access::held(a);
+  if (a.device().is_host()) return a;
+  if (!held.whole.on_device.memory) return sparse_access::like(a, on_host(held));
+  if (held.whole.on_device.ready) held.whole.on_device.ready->synchronize();
+  return sparse_access::like(
+      a, sparse_access::held(a.with_values(api::values_only_on_device(a), {.device = device{}})));
 }
 
 }  // namespace
 
-const sparse::resident_plan& sparse_access::resident_plan(const sparse_matrix& a) {
-  const sparse_matrix::storage& held = *a.storage_;
-  return held.resident_places->planned(*held.places, a.transposed_,
-                                       stream_for(*held.resident_places, held.where));
-}
-
-sparse::resident_matrix sparse_access::resident(const sparse_matrix& a) {
-  const sparse_matrix::storage& held = *a.storage_;
-  const core::backend& device = stream_for(*held.resident_places, held.where);
-  if (!held.only_on_device) {
-    const sparse::resident_values& uploaded =
-        held.uploaded[a.transposed_ ? 1 : 0].get([&] { return upload(values(a), device); });
-    return {resident_plan(a), uploaded, nullptr};
+void api::check_reach(const sparse_matrix& a, const core::backend& stream) {
+  const auto anchor = reinterpret_cast<std::uintptr_t>(sparse_access::held(a).anchor.get());
+  if (anchor == 0) return;
+  if (const std::string fault = stream.fault_in(anchor, anchor + 1, false); !fault.empty()) {
+    core::fail("the sparse matrix ", fault);
   }
-  // A graph may rewrite these values, so their transpose cannot be kept.
-  const auto* sources = a.transposed_ == held.given_transposed
-                            ? nullptr
-                            : &held.resident_places->sources(*held.places, a.transposed_, device);
-  if (held.only_on_device->ready) device.wait(*held.only_on_device->ready);
-  return {resident_plan(a), *held.only_on_device, sources};
 }
 
-sparse_matrix sparse_access::with_resident_values(const sparse_matrix& a, const const_view& values,
-                                                  sparse::store_rules rules) {
-  const sparse_matrix::storage& held = *a.storage_;
-  const core::backend& device = stream_for(*held.resident_places, held.where);
+void api::check_can_number_entries(std::string_view operation, const sparse_matrix& a) {
+  const sparse::operand given = sparse_access::operand(a);
+  const bool renumbers = given.transposed || given.whole.structure->direct().map;
+  if (!a.device().is_host() && renumbers && !std::in_range<sparse::index>(a.num_entries())) {
+    core::fail(operation, ": ", name(a.device()), " cannot reorder ", a.num_entries(),
+               " entries, which is 2^32 or more; coalesce the matrix first");
+  }
+}
+
+sparse_matrix api::uploaded(const sparse_matrix& a, device where, const sparse_matrix* sibling) {
+  if (where.is_host()) return a;
+  const core::backend& stream = backend_for(where);
+  sparse_access::storage contents = on_host(sparse_access::held(a));
+  contents.where = where;
+  if (sibling != nullptr && sibling->device() == where) {
+    check_reach(*sibling, stream);
+    contents.whole.of_pattern = sparse_access::held(*sibling).whole.of_pattern;
+    contents.anchor = sparse_access::held(*sibling).anchor;
+  } else {
+    contents.anchor = stream.allocate(1);
+  }
+  const sparse_matrix result = sparse_access::like(a, std::move(contents));
+  stream.prepare(
+      {sparse_access::operand(result), 1, a.dtype(), result_type(a.dtype(), dtype::f32)});
+  return result;
+}
+
+sparse::device_values api::copy_on_device(const sparse_matrix& a, const const_view& values) {
+  const core::backend& stream = backend_for(a.device());
+  check_reach(a, stream);
   const std::int64_t bytes = values.size() * size_of(values.dtype());
-  const auto memory = std::static_pointer_cast<std::byte>(
-      api::with_lineage(device.allocate(bytes), bytes, held.where));
-  sparse::resident_values copied{values.dtype(), {memory, bytes}};
-  convert(values, view(copied.stored.memory.get(), copied.type, values.shape(), {1}, held.where));
-  if (!device.capturing()) copied.ready = device.mark();
-
-  auto fresh = std::make_shared<sparse_matrix::storage>(
-      held.places, a.transposed_, rules,
-      std::make_shared<host_values>(sparse::stored_values{{copied.type, {}}, 0, 0}, true));
-  fresh->where = held.where;
-  fresh->resident_places = held.resident_places;
-  fresh->only_on_device = std::move(copied);
-  sparse_matrix result;
-  result.storage_ = std::move(fresh);
-  result.transposed_ = a.transposed_;
-  return result;
+  const auto memory =
+      std::static_pointer_cast<std::byte>(with_lineage(stream.allocate(bytes), bytes, a.device()));
+  convert(values, view(memory.get(), values.dtype(), values.shape(), {1}, a.device()));
+  return {memory, stream.capturing() ? nullptr : stream.mark()};
 }
 
-sparse_matrix sparse_access::brought_home(const sparse_matrix& a) {
-  const sparse_matrix::storage& held = *a.storage_;
-  if (!held.only_on_device) return a;
-  const sparse::resident_values& values = *held.only_on_device;
-  if (values.ready) values.ready->synchronize();
-  sparse_matrix given = a;
-  given.transposed_ = held.given_transposed;
-  sparse_matrix result = a;
-  result.storage_ = given.with_values(values_only_on_device(a), {.device = device{}}).storage_;
-  return result;
+const_view api::values_only_on_device(const sparse_matrix& a) {
+  const core::device_memory& memory = sparse_access::held(a).whole.on_device.memory;
+  if (!memory) return {};
+  return {memory.get(), a.dtype(), {a.nnz()}, {1}, a.device()};
 }
 
-sparse_matrix sparse_access::moved(const sparse_matrix& a, device where,
-                                   std::shared_ptr<const sparse::resident_pattern> places) {
+sparse_matrix to(const sparse_matrix& a, device where) {
   if (a.device() == where) return a;
   api::platform_for(where);
-  sparse_matrix result = brought_home(a);
-  const sparse_matrix::storage& held = *result.storage_;
-  if (!places && !where.is_host()) places = std::make_shared<sparse::resident_pattern>();
-  auto fresh = std::make_shared<sparse_matrix::storage>(held.places, held.given_transposed,
-                                                        held.rules, held.host);
-  fresh->where = where;
-  fresh->resident_places = std::move(places);
-  result.storage_ = std::move(fresh);
-  if (!where.is_host()) resident(result);
-  return result;
+  return api::uploaded(downloaded(a), where);
 }
-
-sparse_matrix to(const sparse_matrix& a, device where) { return sparse_access::moved(a, where); }
 
 }  // namespace mezzo

@@ -91,27 +91,21 @@ void run(const operands& in, const view& c, const matmul_options& options,
   // Dense × sparse is the transpose of sparseᵀ × denseᵀ.
   const bool flip = in.sparse_side == side::right;
   const sparse_matrix& a = flip ? transposed(in.sparse) : in.sparse;
-  const bool on_host = a.device().is_host();
-  const sparse::values* values = on_host ? &sparse_access::values(a) : nullptr;
-  const auto resident = on_host ? std::nullopt : std::optional(sparse_access::resident(a));
   const core::backend& backend =
       api::backend_for(operation, a.device(), by.type, options.reproducible);
-  const const_view device_values = sparse_access::values_only_on_device(a);
+  api::check_reach(a, backend);
+  if (options.winners) api::check_can_number_entries(operation, a);
+  const const_view device_values = api::values_only_on_device(a);
   api::overflow_watch watch(operation, c, refuses, by.alpha, {&in.dense, &device_values},
                             by.beta == 0.0 ? api::overwrite::replaces : api::overwrite::updates);
-  backend.spmm(
-      {.a = sparse_access::plan(a),
-       .values = values,
-       .resident = resident ? &*resident : nullptr,
-       .conjugate_a = sparse_access::is_conjugated(a),
-       .b = core::as_matrix(flip ? transposed(in.dense) : in.dense),
-       .c = core::as_matrix(flip ? transposed(c) : c),
-       .by = by,
-       .reproducible = options.reproducible,
-       .reduce = options.reduce,
-       .winners = options.winners ? std::optional(core::as_matrix(*options.winners)) : std::nullopt,
-       .report = options.report,
-       .overflow = watch.flag()});
+  const sparse::operand operand = sparse_access::operand(a);
+  const core::const_matrix b = core::as_matrix(flip ? transposed(in.dense) : in.dense);
+  backend.spmm({{operand, b.columns, b.type, by.type, options.reduce, options.reproducible},
+                b,
+                {core::as_matrix(flip ? transposed(c) : c), by,
+                 options.winners ? std::optional(core::as_matrix(*options.winners)) : std::nullopt,
+                 watch.flag()},
+                options.report});
   watch.finish();
 }
 
@@ -131,7 +125,7 @@ array multiply(const operands& in, const matmul_options& options) {
 
 }  // namespace
 
-void check_memory(const const_view& b, const view& c) {
+void detail::check_memory(const const_view& b, const view& c) {
   api::check_addressable(operation, "b", b);
   api::check_writable(operation, "the output", c);
   if (api::overlaps(c, b)) core::fail(operation, ": the output overlaps b");

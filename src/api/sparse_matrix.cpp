@@ -47,9 +47,9 @@ void check_stored_type(std::string_view operation, const const_view& values, dty
   api::check_keeps_imaginary(operation, "the values", values.dtype(), "dtype", type);
 }
 
-/// Checks what both forms of input have, and returns the type to store.
+/// Checks what both forms of input have.
 template <class Input>
-dtype check_common(const Input& input, const sparse_options& options) {
+void check_common(const Input& input) {
   if (input.shape.size() != 2) {
     core::fail(making, ": the shape is ", input.shape, " but must have two dimensions");
   }
@@ -61,9 +61,15 @@ dtype check_common(const Input& input, const sparse_options& options) {
   }
   check_vector(making, "the values", input.values);
   check_one_per_value("column indices", input.column_indices, input.values);
-  const dtype type = options.dtype.value_or(default_float_type(input.values.dtype()));
-  check_stored_type(making, input.values, type);
-  return type;
+}
+
+void check_arrays(const csr_view& input) {
+  check_common(input);
+  check_indices("the row offsets", input.row_offsets);
+  if (input.row_offsets.size() != input.shape[0] + 1) {
+    core::fail(making, ": the row offsets (indptr) of a ", input.shape, " matrix need ",
+               input.shape[0] + 1, " entries but have ", input.row_offsets.size());
+  }
 }
 
 sparse::exponents checked_exponents(std::string_view operation, std::string_view axis,
@@ -91,8 +97,7 @@ sparse::exponents checked_exponents(std::string_view operation, std::string_view
 }
 
 /// What the options ask for. They may leave the rules to `usual`.
-sparse::store_request checked_request(std::string_view operation, const dims& shape,
-                                      const core::const_matrix& values, dtype type,
+sparse::store_request checked_request(std::string_view operation, const dims& shape, dtype type,
                                       const sparse_options& options, sparse::store_rules usual) {
   const bool supplied = options.row_scales || options.column_scales;
   const scaling mode =
@@ -102,7 +107,7 @@ sparse::store_request checked_request(std::string_view operation, const dims& sh
   }
   const sparse::store_rules rules{mode == scaling::automatic,
                                   options.allow_underflow.value_or(usual.allows_underflow)};
-  sparse::store_request request{operation, values, type, rules, std::nullopt};
+  sparse::store_request request{operation, {}, type, rules, std::nullopt};
   if (supplied) {
     request.supplied = {checked_exponents(operation, "row", options.row_scales, shape[0]),
                         checked_exponents(operation, "column", options.column_scales, shape[1])};
@@ -110,10 +115,16 @@ sparse::store_request checked_request(std::string_view operation, const dims& sh
   return request;
 }
 
-std::shared_ptr<const host_values> stored(const sparse::plan& planned,
-                                          const sparse::store_request& request, bool replacing) {
-  return std::make_shared<host_values>(sparse::store(planned, request, api::backend_for({})),
-                                       replacing);
+/// `values` has one for each entry.
+std::shared_ptr<const sparse::host_values> stored(const sparse::pattern& structure,
+                                                  const const_view& values,
+                                                  sparse::store_request request, bool replacing) {
+  const api::on_host given(values);
+  const sparse::owned_column terms = sparse::values_of_terms(
+      structure.direct(), core::as_matrix<const void>(given), request.type, request.blocks);
+  request.given = terms.column;
+  return std::make_shared<sparse::host_values>(
+      sparse::store(structure.direct().matrix, request, api::backend_for({})), replacing);
 }
 
 device checked_device(const sparse_options& options, device usual) {
@@ -122,80 +133,107 @@ device checked_device(const sparse_options& options, device usual) {
   return where;
 }
 
+sparse::assembly assemble(const csr_view& input, repeats rule) {
+  using api::on_host;
+  return sparse::assemble(csr_view{input.shape, input.values, on_host(input.column_indices),
+                                   on_host(input.row_offsets)},
+                          rule);
+}
+
+sparse::assembly assemble(const coo_view& input, repeats rule) {
+  using api::on_host;
+  return sparse::assemble(coo_view{input.shape, input.values, on_host(input.row_indices),
+                                   on_host(input.column_indices)},
+                          rule);
+}
+
+template <class Input>
+sparse_matrix make(const Input& input, const sparse_options& options, const row_block* block) {
+  const dtype type = options.dtype.value_or(default_float_type(input.values.dtype()));
+  check_stored_type(making, input.values, type);
+  const device where = checked_device(options, input.values.device());
+  const repeats rule = options.repeats.value_or(repeats::sum);
+  if (rule != repeats::sum && rule != repeats::keep) {
+    core::fail("repeats: ", static_cast<int>(rule), " is not one of the enumerators");
+  }
+  const std::string_view layout = api::checked_layout(making, options.layout.value_or("auto"));
+  sparse::store_request request = checked_request(making, input.shape, type, options, {});
+  request.blocks = block;
+  const auto structure = std::make_shared<const sparse::pattern>(assemble(input, rule));
+  return api::uploaded(
+      sparse_access::holding({{structure, stored(*structure, input.values, request, false)},
+                              request.rules,
+                              rule,
+                              {layout, layout}},
+                             false, false),
+      where);
+}
+
 }  // namespace
 
-sparse_matrix sparse_access::make(const sparse::assembly& input, dtype type, device where,
-                                  const sparse_options& options, const row_block* block) {
-  sparse::store_request request = checked_request(making, {input.matrix.rows, input.matrix.columns},
-                                                  input.values, type, options, {});
-  request.blocks = block;
-  const auto places = std::make_shared<sparse::pattern>(input.matrix);
-  sparse_matrix result;
-  result.storage_ = std::make_shared<sparse_matrix::storage>(
-      places, false, request.rules, stored(places->planned(false), request, false));
-  return moved(result, where);
+void api::check_triples(const coo_view& input) {
+  check_common(input);
+  check_one_per_value("row indices", input.row_indices, input.values);
 }
 
 sparse_matrix::sparse_matrix(const csr_view& input, const sparse_options& options,
                              const row_block* block) {
-  const mezzo::dtype type = check_common(input, options);
-  check_indices("the row offsets", input.row_offsets);
-  if (input.row_offsets.size() != input.shape[0] + 1) {
-    core::fail(making, ": the row offsets (indptr) of a ", input.shape, " matrix need ",
-               input.shape[0] + 1, " entries but have ", input.row_offsets.size());
-  }
-  const mezzo::device where = checked_device(options, input.values.device());
-  using api::on_host;
-  *this = sparse_access::make(
-      sparse::assemble(csr_view{input.shape, on_host(input.values), on_host(input.column_indices),
-                                on_host(input.row_offsets)},
-                       type, block),
-      type, where, options, block);
+  check_arrays(input);
+  *this = make(input, options, block);
 }
 
 sparse_matrix::sparse_matrix(const coo_view& input, const sparse_options& options,
                              const row_block* block) {
-  const mezzo::dtype type = check_common(input, options);
-  check_one_per_value("row indices", input.row_indices, input.values);
-  const mezzo::device where = checked_device(options, input.values.device());
-  using api::on_host;
-  *this = sparse_access::make(
-      sparse::assemble(coo_view{input.shape, on_host(input.values), on_host(input.row_indices),
-                                on_host(input.column_indices)},
-                       type, block),
-      type, where, options, block);
+  api::check_triples(input);
+  *this = make(input, options, block);
 }
 
 sparse_matrix sparse_matrix::with_values(const const_view& values,
                                          const sparse_options& options) const {
   constexpr std::string_view operation = "with_values";
   check_vector(operation, "the values", values);
-  if (values.size() != nnz()) {
-    core::fail(operation, ": there are ", values.size(), " values but the matrix has ", nnz(),
-               " entries");
+  if (values.size() != num_entries()) {
+    core::fail(
+        operation, ": there are ", values.size(), " values but the matrix has ", num_entries(),
+        " entries",
+        values.size() == nnz() ? "; coalesce() gives a matrix with one for each stored term" : "");
+  }
+  if (options.repeats.value_or(repeats()) != repeats()) {
+    core::fail(operation, ": new values cannot change what becomes of repeats");
   }
   const mezzo::dtype type = options.dtype.value_or(dtype());
   check_stored_type(operation, values, type);
   const mezzo::device where = checked_device(options, device());
   sparse::store_request request =
-      checked_request(operation, shape(), core::as_matrix(values), type, options, storage_->rules);
+      checked_request(operation, shape(), type, options, storage_->rules);
+  // The transpose has the same entries, so the values are always stored for the matrix as it was
+  // made.
+  if (request.supplied && transposed_) std::swap(request.supplied->rows, request.supplied->columns);
+  request.transposed = transposed_;
   if (scaled() && !storage_->rules.may_scale && !request.supplied && !options.scaling) {
-    request.supplied = sparse_access::scales(*this);
+    const sparse::values& old = storage_->whole.host->given.values;
+    request.supplied = {old.row_exponents, old.column_exponents};
   }
+  const auto& structure = storage_->whole.structure;
+  storage fresh{{structure, nullptr}, request.rules, repeats(), storage_->layouts};
+  if (options.layout) fresh.layouts.fill(api::checked_layout(operation, *options.layout));
+
   // Values that need no rounding cannot overflow or underflow, so there is nothing to look at.
-  if (!where.is_host() && where == device() && where == values.device() && type == values.dtype() &&
-      !request.supplied && std::in_range<sparse::index>(nnz())) {
-    return sparse_access::with_resident_values(*this, values, request.rules);
+  const bool stays = !where.is_host() && where == device() && where == values.device() &&
+                     type == values.dtype() && !request.supplied && num_entries() == nnz() &&
+                     std::in_range<sparse::index>(nnz());
+  if (stays || device().is_host()) fresh.whole.of_pattern = storage_->whole.of_pattern;
+  if (stays) {
+    fresh.whole.host =
+        std::make_shared<sparse::host_values>(sparse::stored_values{{type, {}}, 0, 0}, true);
+    fresh.whole.on_device = api::copy_on_device(*this, values);
+    fresh.where = where;
+    fresh.anchor = storage_->anchor;
+    return sparse_access::holding(std::move(fresh), transposed_, false);
   }
-  const api::on_host given(values);
-  request.given = core::as_matrix<const void>(given);
-  request.kept = &storage_->places->witnesses_for(transposed_);
-  sparse_matrix result;
-  result.storage_ = std::make_shared<storage>(storage_->places, transposed_, request.rules,
-                                              stored(sparse_access::plan(*this), request, true));
-  result.transposed_ = transposed_;
-  return sparse_access::moved(result, where,
-                              where == device() ? storage_->resident_places : nullptr);
+  request.kept = &structure->samples();
+  fresh.whole.host = stored(*structure, values, request, true);
+  return api::uploaded(sparse_access::holding(std::move(fresh), transposed_, false), where, this);
 }
 
 }  // namespace mezzo

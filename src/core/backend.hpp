@@ -9,7 +9,9 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include <mezzo/blas.hpp>
 #include <mezzo/dtype.hpp>
@@ -21,10 +23,7 @@
 #include "core/queue.hpp"
 
 namespace mezzo::sparse {
-struct plan;
-struct resident_matrix;
-struct resident_plan;
-struct values;
+struct operand;
 }  // namespace mezzo::sparse
 
 namespace mezzo::core {
@@ -36,30 +35,50 @@ struct scalars {
   std::complex<double> beta;
 };
 
-/// c = alpha * a * b + beta * c. Transposes and dense × sparse arrive in this form too.
-struct spmm_problem {
-  const sparse::plan& a;
-  const sparse::values* values;             ///< For the host.
-  const sparse::resident_matrix* resident;  ///< For any other device.
-  bool conjugate_a;
-  const_matrix b;
-  matrix c;
-  scalars by;
-  bool reproducible;
-  aggregation reduce;
-  std::optional<matrix> winners;  ///< Only with max or min, and then alpha is not zero.
-  matmul_report* report;
-  overflow_flag overflow;
+/// What a sparse product computes, apart from where its dense operands lie. This is all that a back
+/// end may look at when it chooses the order of the sums.
+struct spmm_signature {
+  const sparse::operand& a;
+  std::int64_t columns;
+  dtype b_type;
+  dtype sum_type;
+  aggregation reduce = aggregation::sum;
+  bool reproducible = false;
 
   [[nodiscard]] bool selects() const {
     return reduce == aggregation::max || reduce == aggregation::min;
   }
 };
 
-/// One column that holds x[i] · y[j] for each entry (i, j) of a.
+/// All that becomes of a sparse product's rows once they are reduced: c = alpha * row + beta * c.
+struct epilogue {
+  matrix c;
+  scalars by;
+  std::optional<matrix> winners;  ///< Only with max or min, and then alpha is not zero.
+  overflow_flag overflow;
+
+  /// For a panel of the product. Whatever has an element for each column is cut here.
+  [[nodiscard]] epilogue column_range(std::int64_t first, std::int64_t count) const {
+    return {c.column_range(first, count), by,
+            winners ? std::optional(winners->column_range(first, count)) : std::nullopt, overflow};
+  }
+
+  /// Whether a kernel that applies a real alpha to its sums has nothing else to do but round them.
+  [[nodiscard]] bool only_scales() const {
+    return by.beta == 0.0 && by.alpha.imag() == 0 && c.has_dense_rows() && !c.conjugate;
+  }
+};
+
+/// Transposes and dense × sparse arrive in this form too.
+struct spmm_problem : spmm_signature {
+  const_matrix b;
+  epilogue out;
+  matmul_report* report;
+};
+
+/// One column that holds x[i] · y[j] for each entry (i, j) of a, which is never transposed.
 struct sddmm_problem {
-  const sparse::plan& a;
-  const sparse::resident_plan* resident;  ///< Null on the host.
+  const sparse::operand& a;
   const_matrix x;
   const_matrix y;
   matrix out;
@@ -209,6 +228,16 @@ class backend : public queue {
   virtual void spmm(const spmm_problem& problem) const = 0;
   virtual void sddmm(const sddmm_problem& problem) const = 0;
   virtual void gemm(std::span<const gemm_problem> problems) const = 0;
+
+  /// The names of its sparse layouts.
+  [[nodiscard]] virtual std::vector<std::string_view> layouts() const { return {"rows"}; }
+  /// The one that it would use, and then any others that are worth timing.
+  [[nodiscard]] virtual std::vector<std::string_view> layouts_for(
+      const spmm_signature& /*product*/) const {
+    return layouts();
+  }
+  /// Builds what such a product would, and keeps it with the matrix.
+  virtual void prepare(const spmm_signature& product) const = 0;
 
   virtual void update(const update_problem& problem) const = 0;
   virtual void rotate(const rotate_problem& problem) const = 0;

@@ -1,8 +1,10 @@
 // Host memory for arrays, plans and scratch.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -58,5 +60,12 @@ class buffer {
   std::int64_t size_ = 0;
   std::unique_ptr<T, deleter> data_;
 };
+
+template <class Range>
+auto copy_of(const Range& items) {
+  buffer<std::iter_value_t<decltype(items.begin())>> result(std::ssize(items));
+  std::copy(items.begin(), items.end(), result.begin());
+  return result;
+}
 
 }  // namespace mezzo::core

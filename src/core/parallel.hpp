@@ -1,6 +1,7 @@
 // Mezzo's only use of threads.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include <mezzo/detail/tasks.hpp>
@@ -37,6 +38,13 @@ void parallel_for(std::int64_t count, int threads, const Body& body,
     (*static_cast<const Body*>(context))(index, thread);
   };
   if (count > 0) detail::run_tasks(count, threads, task, &body, length);
+}
+
+/// Cuts `count` cheap steps into ranges of `step`, and shares them out as `body(first, end)`.
+template <class Body>
+void parallel_ranges(std::int64_t count, std::int64_t step, const Body& body) {
+  parallel_for((count + step - 1) / step, threads_for(count, 2 * step),
+               [&](std::int64_t i, int) { body(i * step, std::min(count, (i + 1) * step)); });
 }
 
 /// Throws if the call has been interrupted. `parallel_for` does this between tasks. A long task or

@@ -8,20 +8,21 @@
 #include "core/fail.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
-#include "cpu/copy.hpp"
+#include "cpu/dense/gemm.hpp"
+#include "cpu/dense/reduce.hpp"
 #include "cpu/dispatch.hpp"
-#include "cpu/elementwise.hpp"
-#include "cpu/gemm.hpp"
-#include "cpu/reduce.hpp"
-#include "cpu/sddmm.hpp"
-#include "cpu/spmm.hpp"
+#include "cpu/elementwise/copy.hpp"
+#include "cpu/elementwise/update.hpp"
+#include "cpu/sparse/planner.hpp"
+#include "cpu/sparse/sddmm.hpp"
+#include "cpu/sparse/spmm.hpp"
 
 namespace mezzo::cpu {
 namespace {
 
-/// Shares out bands across the longer axis, as `body(kernels, row, rows, column, columns)`.
+/// Shares out slabs across the longer axis, as `body(kernels, row, rows, column, columns)`.
 template <class Body>
-void for_each_band(const core::const_matrix& whole, const Body& body) {
+void for_each_slab(const core::const_matrix& whole, const Body& body) {
   constexpr std::int64_t worth_a_thread = 1 << 16;
   constexpr std::int64_t largest_task = 1 << 18;
   const kernel_set& kernels = active_kernels();
@@ -29,25 +30,25 @@ void for_each_band(const core::const_matrix& whole, const Body& body) {
   const std::int64_t length = std::max(whole.rows, whole.columns);
   const std::int64_t breadth = std::min(whole.rows, whole.columns);
   const int threads = core::threads_for(length * breadth, worth_a_thread);
-  const std::int64_t band = core::round_up(
+  const std::int64_t slab = core::round_up(
       std::min(core::divide_up(length, threads), core::divide_up(largest_task, breadth)), 32);
   // Captured by value, so that a thread finds all that it needs in neighbouring cache lines.
-  core::parallel_for(core::divide_up(length, band), threads, [=, &kernels](std::int64_t i, int) {
-    const std::int64_t size = std::min(band, length - (i * band));
+  core::parallel_for(core::divide_up(length, slab), threads, [=, &kernels](std::int64_t i, int) {
+    const std::int64_t size = std::min(slab, length - (i * slab));
     if (tall) {
-      body(kernels, i * band, size, 0, breadth);
+      body(kernels, i * slab, size, 0, breadth);
     } else {
-      body(kernels, 0, breadth, i * band, size);
+      body(kernels, 0, breadth, i * slab, size);
     }
   });
 }
 
 template <class Problem>
 void run_elementwise(const Problem& problem, void (*work)(const kernel_set&, Problem)) {
-  for_each_band(problem.x, [=](const kernel_set& kernels, auto... band) {
+  for_each_slab(problem.x, [=](const kernel_set& kernels, auto... slab) {
     Problem part = problem;
-    part.x = problem.x.block(band...);
-    part.y = problem.y.block(band...);
+    part.x = problem.x.block(slab...);
+    part.y = problem.y.block(slab...);
     work(kernels, part);
   });
 }
@@ -71,6 +72,15 @@ class backend final : public core::backend {
   void sddmm(const core::sddmm_problem& problem) const override { cpu::sddmm(problem); }
   void gemm(std::span<const core::gemm_problem> problems) const override { cpu::gemm(problems); }
 
+  [[nodiscard]] std::vector<std::string_view> layouts() const override { return layout_names(); }
+  [[nodiscard]] std::vector<std::string_view> layouts_for(
+      const core::spmm_signature& product) const override {
+    return candidates_for({product, active_kernels()});
+  }
+  void prepare(const core::spmm_signature& product) const override {
+    build_layout({product, active_kernels()});
+  }
+
   void update(const core::update_problem& problem) const override {
     run_elementwise(problem, cpu::update);
   }
@@ -89,8 +99,8 @@ class backend final : public core::backend {
   }
 
   void convert(const core::convert_problem& problem) const override {
-    for_each_band(problem.from, [=](const kernel_set& kernels, auto... band) {
-      copy(kernels, problem.part(band...));
+    for_each_slab(problem.from, [=](const kernel_set& kernels, auto... slab) {
+      copy(kernels, problem.part(slab...));
     });
   }
 };

@@ -21,7 +21,7 @@ std::atomic<const cpu::kernel_set*> active = nullptr;
 
 /// Slowest first.
 std::vector<const cpu::kernel_set*> runnable() {
-  std::vector<const cpu::kernel_set*> sets{&cpu::portable_kernels};
+  std::vector<const cpu::kernel_set*> sets{&cpu::kernel_set::built_for<cpu::isa::portable>()};
 #ifdef __x86_64__
   __builtin_cpu_init();
   // Older clangs have no __builtin_cpu_supports("f16c").
@@ -30,14 +30,14 @@ std::vector<const cpu::kernel_set*> runnable() {
   __get_cpuid(1, &unused, &unused, &features, &unused);
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
       (features & bit_F16C) != 0) {
-    sets.push_back(&cpu::avx2_kernels);
+    sets.push_back(&cpu::kernel_set::built_for<cpu::isa::avx2>());
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
-      sets.push_back(&cpu::avx512_kernels);
+      sets.push_back(&cpu::kernel_set::built_for<cpu::isa::avx512>());
     }
   }
 #elif defined(__aarch64__)
-  sets.push_back(&cpu::neon_kernels);
+  sets.push_back(&cpu::kernel_set::built_for<cpu::isa::neon>());
 #endif
   return sets;
 }

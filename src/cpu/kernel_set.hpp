@@ -1,5 +1,5 @@
-// What one instruction set offers. Scheduling code calls kernels only through this table, and so
-// has no SIMD in it.
+// The conversions and dense kernels of one instruction set. Scheduling code calls kernels only
+// through such tables, and so has no SIMD in it. Each sparse layout has a table of its own.
 #pragma once
 
 #include <cstddef>
@@ -10,8 +10,8 @@
 #include <mezzo/rounding.hpp>
 
 #include "core/matrix.hpp"
-#include "cpu/dense_kernels.hpp"
-#include "cpu/sparse_kernels.hpp"
+#include "cpu/dense/kernels.hpp"
+#include "cpu/isa.hpp"
 
 namespace mezzo::cpu {
 
@@ -26,11 +26,12 @@ struct grid {
 inline constexpr std::int64_t widest_vector = 16;
 
 struct kernel_set {
+  template <isa>
+  static const kernel_set& built_for();
+
+  isa id;
   std::string_view name;
   int vector_bytes;
-
-  /// A column of a scaled matrix's real values, times their factors, none of which is extreme.
-  void (*widen_scaled)(const core::const_matrix& values, const std::uint8_t* factors, float* to);
 
   /// With dense rows on both sides, and to nearest even. The types are real and the same, or else
   /// one is f32 and the other a float.
@@ -44,13 +45,7 @@ struct kernel_set {
   void (*round)(float* values, std::int64_t count, const grid& onto, const convert_options& options,
                 const std::uint32_t* random);
 
-  sparse_kernels sparse;
   dense_kernels dense;
 };
-
-extern const kernel_set portable_kernels;
-extern const kernel_set avx2_kernels;
-extern const kernel_set avx512_kernels;
-extern const kernel_set neon_kernels;
 
 }  // namespace mezzo::cpu

@@ -12,14 +12,13 @@ add_library(mezzo_cuda_host OBJECT
   elementwise.cpp
   fp8_product.cpp
   gemm.cpp
-  gpu.cpp
+  hardware.cpp
   platform.cpp
   pool.cpp
   queue.cpp
   reduce.cpp
   runtime.cpp
-  sddmm.cpp
-  spmm.cpp
+  sparse.cpp
   staged_product.cpp)
 target_link_libraries(mezzo_cuda_host PUBLIC mezzo_internals cuda_headers)
 target_sources(mezzo_core PRIVATE $<TARGET_OBJECTS:mezzo_cuda_host>)

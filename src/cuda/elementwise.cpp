@@ -140,7 +140,7 @@ void convert(const session& on, const core::convert_problem& problem) {
        turned.first, turned.row_positions, turned.column_positions}));
 }
 
-sparse::packed_rows in_packs(const const_matrix& given, dtype type, int numbers) {
+gpu::packed_rows in_packs(const const_matrix& given, dtype type, int numbers) {
   const std::int64_t columns = numbers / parts_in(type);
   return {given, type, numbers,
           given.columns % columns == 0 && std::in_range<std::uint32_t>(given.row_step) &&

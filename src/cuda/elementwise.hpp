@@ -7,7 +7,7 @@
 
 #include "core/backend.hpp"
 #include "cuda/operands.hpp"
-#include "sparse/operands.hpp"
+#include "gpu/packed_rows.hpp"
 
 namespace mezzo::cuda {
 
@@ -37,11 +37,6 @@ void convert(const session& on, const core::convert_problem& problem);
 
 /// The sparse kernels read whole and aligned packs of `numbers`, from rows that are under 2^32
 /// bytes apart unless they are longer than that.
-sparse::packed_rows in_packs(const core::const_matrix& given, dtype type, int numbers);
-
-/// For packed_rows.
-inline auto copier(const session& on) {
-  return [&on](const core::const_matrix& from, const core::matrix& to) { copy(on, {from}, {to}); };
-}
+gpu::packed_rows in_packs(const core::const_matrix& given, dtype type, int numbers);
 
 }  // namespace mezzo::cuda

@@ -17,10 +17,15 @@ class backend final : public queue {
   using queue::queue;
 
   void spmm(const core::spmm_problem& problem) const override {
-    cuda::spmm(session(*this), problem);
+    const gpu::resident_matrix a = gpu::upload(problem.a, problem.out.winners.has_value(), *this);
+    cuda::spmm(session(*this), problem, a);
   }
   void sddmm(const core::sddmm_problem& problem) const override {
-    cuda::sddmm(session(*this), problem);
+    const gpu::resident_pattern a = gpu::upload_pattern(problem.a, *this);
+    cuda::sddmm(session(*this), problem, a);
+  }
+  void prepare(const core::spmm_signature& product) const override {
+    gpu::upload(product.a, false, *this);
   }
   void gemm(std::span<const core::gemm_problem> problems) const override {
     cuda::gemm(session(*this), problems);
@@ -65,7 +70,7 @@ class all_gpus final : public core::platform {
     cudaGetLastError();
     if (status != cudaSuccess || found == 0) absence_ = reason_for(status);
     for (int index = 0; absence_.empty() && index < found; ++index) {
-      const gpu& added = gpus_.emplace_back(index);
+      const hardware& added = gpus_.emplace_back(index);
       usual_.emplace_back(added, cudaStreamLegacy, stream_options{});
     }
   }
@@ -88,7 +93,7 @@ class all_gpus final : public core::platform {
 
  private:
   std::string absence_;
-  std::deque<gpu> gpus_;
+  std::deque<hardware> gpus_;
   std::deque<backend> usual_;
 };
 

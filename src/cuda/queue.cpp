@@ -50,7 +50,7 @@ struct marker final : core::marker {
 
 /// For memory that a graph may be using on any stream, and for a device with no pool.
 struct free_when_idle {
-  const gpu& device;
+  const hardware& device;
 
   void operator()(void* memory) const noexcept {
     const using_device current(device.index());
@@ -80,7 +80,7 @@ session::~session() {
   if (pool_ != nullptr && !is_capturing(stream())) pool_->note_work(queue_.id_, stream());
 }
 
-queue::queue(const gpu& device, std::optional<void*> handle, const stream_options& options)
+queue::queue(const hardware& device, std::optional<void*> handle, const stream_options& options)
     : gpu_(device), id_(next_id()), owns_stream_(!handle), scratch_budget_(options.scratch_bytes) {
   if (handle) {
     stream_ = *handle != nullptr ? static_cast<cudaStream_t>(*handle) : cudaStreamLegacy;
@@ -117,7 +117,8 @@ core::device_memory queue::allocate(std::int64_t bytes) const {
   return result;
 }
 
-void queue::release(const gpu& device, void* memory, std::optional<pool::usage> pooled) noexcept {
+void queue::release(const hardware& device, void* memory,
+                    std::optional<pool::usage> pooled) noexcept {
   const core::scope* chosen = core::innermost_scope({device_kind::cuda, device.index()});
   const auto& now = static_cast<const queue&>(chosen != nullptr ? *chosen->stream
                                                                 : platform().usual(device.index()));

@@ -14,7 +14,7 @@
 #include "core/backend.hpp"
 #include "core/float_mode.hpp"
 #include "core/scratch_layout.hpp"
-#include "cuda/gpu.hpp"
+#include "cuda/hardware.hpp"
 #include "cuda/runtime.hpp"
 
 namespace mezzo::cuda {
@@ -22,7 +22,7 @@ namespace mezzo::cuda {
 class queue : public core::backend {
  public:
   /// With no handle, it makes a stream of its own.
-  queue(const gpu& device, std::optional<void*> handle, const stream_options& options);
+  queue(const hardware& device, std::optional<void*> handle, const stream_options& options);
   queue(const queue&) = delete;
   queue& operator=(const queue&) = delete;
   ~queue() override;
@@ -54,9 +54,10 @@ class queue : public core::backend {
   };
 
   std::byte* reserve(reused& room, std::int64_t bytes) const;
-  static void release(const gpu& device, void* memory, std::optional<pool::usage> pooled) noexcept;
+  static void release(const hardware& device, void* memory,
+                      std::optional<pool::usage> pooled) noexcept;
 
-  const gpu& gpu_;
+  const hardware& gpu_;
   std::uint64_t id_;
   cudaStream_t stream_ = nullptr;
   bool owns_stream_;
@@ -79,7 +80,7 @@ class session {
   ~session();
 
   [[nodiscard]] const queue& memory() const { return queue_; }
-  [[nodiscard]] const gpu& device() const { return queue_.gpu_; }
+  [[nodiscard]] const hardware& device() const { return queue_.gpu_; }
   [[nodiscard]] cudaStream_t stream() const { return queue_.stream_; }
   [[nodiscard]] std::int64_t scratch_budget() const { return queue_.scratch_budget_; }
 

@@ -71,7 +71,7 @@ sparse_structure structure_of(const csr_matrix& matrix) {
 
 class sparse_inspector {
  public:
-  /// `exact` has f64 parts and no scales.
+  /// `exact` is coalesced, and has f64 parts and no scales.
   explicit sparse_inspector(const sparse_matrix& exact)
       : exact_(exact), matrix_(to_csr(exact)), counts_(matrix_.values, nullptr) {
     // The census has counted these, and they play no part in choosing scales.
@@ -161,8 +161,10 @@ class sparse_inspector {
   analysis::census counts_;
 };
 
-inspection inspect_exact(const sparse_matrix& exact, dtype given, bool given_scaled,
+template <class Input>
+inspection inspect_input(const Input& input, dtype given, bool given_scaled,
                          const progress_function& progress) {
+  const sparse_matrix exact = coalesce(sparse_matrix(input, exactly(given)));
   const core::default_float_mode mode;
   return sparse_inspector(exact).run(given, given_scaled, progress);
 }
@@ -170,18 +172,15 @@ inspection inspect_exact(const sparse_matrix& exact, dtype given, bool given_sca
 }  // namespace
 
 inspection inspect(const coo_view& triples, const progress_function& progress) {
-  const dtype given = triples.values.dtype();
-  return inspect_exact(sparse_matrix(triples, exactly(given)), given, false, progress);
+  return inspect_input(triples, triples.values.dtype(), false, progress);
 }
 
 inspection inspect(const csr_view& matrix, const progress_function& progress) {
-  const dtype given = matrix.values.dtype();
-  return inspect_exact(sparse_matrix(matrix, exactly(given)), given, false, progress);
+  return inspect_input(matrix, matrix.values.dtype(), false, progress);
 }
 
 inspection inspect(const sparse_matrix& matrix, const progress_function& progress) {
-  return inspect_exact(sparse_matrix(to_csr(matrix), exactly(matrix.dtype())), matrix.dtype(),
-                       matrix.scaled(), progress);
+  return inspect_input(to_coo(matrix), matrix.dtype(), matrix.scaled(), progress);
 }
 
 }  // namespace mezzo

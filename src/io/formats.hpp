@@ -51,9 +51,10 @@ void write_safetensors(output_file& file, const tensor_set& set);
 bool has_sparse_layout(const tensor_set& set);
 bool is_layout_part(std::string_view name);
 bool is_layout_key(std::string_view key);
+/// As `to_coo`, with the types of index that the readers give.
+coo_matrix entries_of(const sparse_matrix& matrix);
 file_content read_sparse_layout(const tensor_set& set, file_share share);
 void write_sparse_layout(output_file& file, const csr_view& matrix);
-/// For a matrix that has scales.
 void write_sparse_layout(output_file& file, const sparse_matrix& matrix);
 
 }  // namespace mezzo::io

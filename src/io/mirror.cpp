@@ -50,20 +50,20 @@ void for_each_pair_listed_twice(const coo_matrix& matrix, const pair_function& t
   if (above == 0 || below == 0) return;
   const auto rows = indices_of(matrix.row_indices);
   const auto columns = indices_of(matrix.column_indices);
-  // The place above the diagonal, and the entry's position.
-  std::vector<std::pair<std::uint64_t, std::int64_t>> places;
-  places.reserve(above + below);
+  // The row and column above the diagonal, and the entry's position.
+  std::vector<std::pair<std::uint64_t, std::int64_t>> cells;
+  cells.reserve(above + below);
   for (std::size_t e = 0; e < rows.size(); ++e) {
     const auto [low, high] = std::minmax(rows[e], columns[e]);
-    if (low != high) places.emplace_back((std::uint64_t{low} << 32U) | high, e);
+    if (low != high) cells.emplace_back((std::uint64_t{low} << 32U) | high, e);
   }
-  std::ranges::sort(places);
+  std::ranges::sort(cells);
   std::array<std::vector<std::int64_t>, 2> sides;
-  for (std::size_t first = 0, next = 0; first < places.size(); first = next) {
-    while (next < places.size() && places[next].first == places[first].first) ++next;
+  for (std::size_t first = 0, next = 0; first < cells.size(); first = next) {
+    while (next < cells.size() && cells[next].first == cells[first].first) ++next;
     if (next - first == 1) continue;
     for (auto& side : sides) side.clear();
-    for (const auto& [place, e] : std::span(places).subspan(first, next - first)) {
+    for (const auto& [cell, e] : std::span(cells).subspan(first, next - first)) {
       sides[rows[e] < columns[e] ? 0 : 1].push_back(e);
     }
     if (!sides[0].empty() && !sides[1].empty()) take(sides[0], sides[1]);

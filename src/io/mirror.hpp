@@ -10,11 +10,11 @@
 
 namespace mezzo::io {
 
-/// Takes the positions of the entries at one place above the diagonal, and of those at its image.
+/// Takes the positions of the entries at one cell above the diagonal, and of those at its image.
 using pair_function =
     std::function<void(std::span<const std::int64_t>, std::span<const std::int64_t>)>;
 
-/// Calls `take` for each pair of places that both have entries.
+/// Calls `take` for each pair of cells that both have entries.
 void for_each_pair_listed_twice(const coo_matrix& matrix, const pair_function& take);
 
 /// Appends the image of each entry that is off the diagonal and not `skipped`, which may be empty.

@@ -176,7 +176,7 @@ file_content read(const fs::path& path, const read_options& options) {
 coo_matrix read_sparse(const fs::path& path, const read_options& options) {
   file_content content = read(path, options);
   if (auto* triples = std::get_if<coo_matrix>(&content)) return std::move(*triples);
-  if (const auto* scaled = std::get_if<sparse_matrix>(&content)) return to_coo(to_csr(*scaled));
+  if (const auto* saved = std::get_if<sparse_matrix>(&content)) return io::entries_of(*saved);
   core::fail(path.native(), ": it holds dense arrays, not a sparse matrix");
 }
 

@@ -184,9 +184,9 @@ tensor_set read_safetensors(const std::shared_ptr<const regular_file>& file) {
     };
   }
   check_names_differ(set.tensors);
-  load_with(set, [file, start, places = std::move(tensors)](std::size_t position,
+  load_with(set, [file, start, placed = std::move(tensors)](std::size_t position,
                                                             const std::optional<slice>& part) {
-    const placed_tensor& tensor = places.at(position);
+    const placed_tensor& tensor = placed.at(position);
     if (!tensor.info.fault.empty()) core::fail<error_kind::type>(tensor.info.fault);
     return map_array(*file, start + tensor.begin, tensor.info.dtype, view_shape(tensor.info.shape),
                      part);

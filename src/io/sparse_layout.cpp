@@ -1,5 +1,5 @@
 // A sparse matrix in a safetensors file, with its scales. docs/files.md specifies the layout, and
-// any change to it needs a new version.
+// any change to it needs a new version. Version 1 has CSR arrays, and version 2 has triples.
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -22,22 +22,39 @@ namespace mezzo::io {
 namespace {
 
 constexpr const char* version_key = "mezzo.sparse.version";
-constexpr std::int64_t version = 1;
+constexpr const char* repeats_key = "mezzo.sparse.repeats";
+constexpr std::int64_t csr_version = 1;
+constexpr std::int64_t coo_version = 2;
+
+using members = std::vector<std::pair<std::string, shared_array>>;
 
 /// Those of the positive powers of two in f64.
 constexpr std::int64_t least_exponent = -1074;
 constexpr std::int64_t most_exponent = 1023;
 
-std::int64_t number_under(const tensor_set& set, const std::string& key) {
+const std::string& text_under(const tensor_set& set, const std::string& key) {
   const auto found = set.metadata.find(key);
   if (found == set.metadata.end()) core::fail("its metadata lacks '", key, "'");
-  const char* const last = found->second.data() + found->second.size();
+  return found->second;
+}
+
+std::int64_t number_under(const tensor_set& set, const std::string& key) {
+  const std::string& text = text_under(set, key);
+  const char* const last = text.data() + text.size();
   std::int64_t number = 0;
-  const auto [end, fault] = std::from_chars(found->second.data(), last, number);
+  const auto [end, fault] = std::from_chars(text.data(), last, number);
   if (fault != std::errc{} || end != last) {
-    core::fail("its '", key, "' is ", excerpt(found->second), ", not a whole number");
+    core::fail("its '", key, "' is ", excerpt(text), ", not a whole number");
   }
   return number;
+}
+
+repeats read_repeats(const tensor_set& set) {
+  const std::string& text = text_under(set, repeats_key);
+  if (text != "sum" && text != "keep") {
+    core::fail("its '", repeats_key, "' is ", excerpt(text), ", not 'sum' or 'keep'");
+  }
+  return text == "keep" ? repeats::keep : repeats::sum;
 }
 
 /// Complex values are saved as pairs of their parts, since the format names only one complex type.
@@ -52,19 +69,27 @@ array joined_parts(shared_array saved) {
   return shared_array(const_view(parts.data(), type, {parts.shape()[0]}), nullptr).take();
 }
 
-coo_matrix read_entries(const tensor_set& set, const dims& shape, file_share share) {
+coo_matrix read_entries(const tensor_set& set, std::int64_t version, const dims& shape,
+                        file_share share) {
   member_share saved = load_share(set, "values", share, 0);
   array values = joined_parts(std::move(saved.values));
   const std::int64_t entries = saved.whole[0];
-  const member_share columns = load_share(set, "column_indices", share, 0);
-  if (columns.whole != dims{entries}) {
-    core::fail("there are ", entries, " values but ", columns.whole, " column indices");
-  }
   check_sparse_size(shape, static_cast<double>(values.size()), values.dtype(), share);
+  const auto indices_along = [&](std::string_view axis, std::int64_t limit) {
+    const member_share indices = load_share(set, core::concat(axis, "_indices"), share, 0);
+    if (indices.whole != dims{entries}) {
+      core::fail("there are ", entries, " values but ", indices.whole, " ", axis, " indices");
+    }
+    return checked_indices(core::concat("the ", axis, " indices"), indices.values, limit,
+                           saved.kept.first);
+  };
+  array columns = indices_along("column", shape[1]);
   return {shape, std::move(values),
-          expanded_offsets("the row offsets", load_member(set, "row_offsets"), shape[0], entries,
-                           saved.kept),
-          checked_indices("the column indices", columns.values, shape[1], saved.kept.first)};
+          version == coo_version
+              ? indices_along("row", shape[0])
+              : expanded_offsets("the row offsets", load_member(set, "row_offsets"), shape[0],
+                                 entries, saved.kept),
+          std::move(columns)};
 }
 
 array read_scales(const tensor_set& set, std::string_view name, std::int64_t count) {
@@ -108,18 +133,29 @@ void rescale(coo_matrix& matrix, const array& row_scales, const array& column_sc
   }
 }
 
-void write_arrays(output_file& file, const csr_view& matrix,
-                  std::vector<std::pair<std::string, shared_array>> members) {
+/// `others` has any members besides the values and the column indices.
+template <class Matrix>
+tensor_set layout_of(const Matrix& matrix, std::int64_t version, members others) {
   const const_view& values = matrix.values;
   const const_view parts(values.data(), part_type(values.dtype()), {values.size(), 2});
-  members.emplace_back("values",
-                       shared_array(is_complex(values.dtype()) ? parts : values, nullptr));
-  members.emplace_back("column_indices", shared_array(matrix.column_indices, nullptr));
-  members.emplace_back("row_offsets", shared_array(matrix.row_offsets, nullptr));
-  tensor_set set = named_tensors(std::move(members));
+  others.emplace_back("values", shared_array(is_complex(values.dtype()) ? parts : values, nullptr));
+  others.emplace_back("column_indices", shared_array(matrix.column_indices, nullptr));
+  tensor_set set = named_tensors(std::move(others));
   set.metadata = {{version_key, core::to_text(version)},
                   {"mezzo.sparse.rows", core::to_text(matrix.shape[0])},
                   {"mezzo.sparse.columns", core::to_text(matrix.shape[1])}};
+  return set;
+}
+
+void write_csr(output_file& file, const csr_view& matrix, members others) {
+  others.emplace_back("row_offsets", shared_array(matrix.row_offsets, nullptr));
+  write_safetensors(file, layout_of(matrix, csr_version, std::move(others)));
+}
+
+void write_coo(output_file& file, const coo_view& triples, repeats rule, members others) {
+  others.emplace_back("row_indices", shared_array(triples.row_indices, nullptr));
+  tensor_set set = layout_of(triples, coo_version, std::move(others));
+  set.metadata[repeats_key] = rule == repeats::keep ? "keep" : "sum";
   write_safetensors(file, set);
 }
 
@@ -128,50 +164,72 @@ void write_arrays(output_file& file, const csr_view& matrix,
 bool has_sparse_layout(const tensor_set& set) { return set.metadata.contains(version_key); }
 
 bool is_layout_part(std::string_view name) {
-  constexpr std::array parts{"column_exponents", "column_indices", "row_exponents", "row_offsets",
-                             "values"};
+  constexpr std::array parts{"column_exponents", "column_indices", "row_exponents",
+                             "row_indices",      "row_offsets",    "values"};
   return std::ranges::count(parts, name) > 0;
 }
 
 bool is_layout_key(std::string_view key) { return key.starts_with("mezzo.sparse."); }
 
+coo_matrix entries_of(const sparse_matrix& matrix) {
+  coo_matrix triples = to_coo(matrix);
+  if (triples.row_indices.dtype() != dtype::i32) {
+    triples.row_indices = checked_indices("the row indices", triples.row_indices, matrix.rows());
+    triples.column_indices =
+        checked_indices("the column indices", triples.column_indices, matrix.columns());
+  }
+  return triples;
+}
+
 file_content read_sparse_layout(const tensor_set& set, file_share share) {
-  if (const std::int64_t found = number_under(set, version_key); found != version) {
-    core::fail("it has version ", found, " of Mezzo's sparse layout, but this Mezzo reads only ",
-               "version ", version, found > version ? "; a newer Mezzo wrote it" : "");
+  const std::int64_t version = number_under(set, version_key);
+  if (version != csr_version && version != coo_version) {
+    core::fail("it has version ", version, " of Mezzo's sparse layout, but this Mezzo reads only ",
+               "versions 1 and 2", version > coo_version ? "; a newer Mezzo wrote it" : "");
   }
   const dims shape{number_under(set, "mezzo.sparse.rows"),
                    number_under(set, "mezzo.sparse.columns")};
   check_sparse_size(shape, 0, dtype::f64, share);
-  coo_matrix matrix = read_entries(set, shape, share);
-  if (!find_tensor(set, "row_exponents") && !find_tensor(set, "column_exponents")) return matrix;
+  coo_matrix matrix = read_entries(set, version, shape, share);
+  const bool scaled = find_tensor(set, "row_exponents") || find_tensor(set, "column_exponents");
+  if (!scaled && version == csr_version) return matrix;
 
   const dtype stored = matrix.values.dtype();
-  if (!is_product_type(stored)) core::fail("values of type ", stored, " cannot have scales");
+  if (!is_product_type(stored)) {
+    core::fail("values of type ", stored,
+               scaled ? " cannot have scales" : " cannot be in version 2 of the sparse layout");
+  }
+  sparse_options options{.dtype = stored};
+  if (version == coo_version) options.repeats = read_repeats(set);
+  if (!scaled) return sparse_matrix(matrix, options);
+
   const core::default_float_mode mode;
   const array row_scales = read_scales(set, "row_exponents", shape[0]);
   const array column_scales = read_scales(set, "column_exponents", shape[1]);
   matrix.values = convert(matrix.values, result_type(stored, dtype::f64));
   rescale(matrix, row_scales, column_scales, 1);
-  return sparse_matrix(
-      matrix,
-      {.dtype = stored, .row_scales = row_scales.view(), .column_scales = column_scales.view()});
+  options.row_scales = row_scales.view();
+  options.column_scales = column_scales.view();
+  return sparse_matrix(matrix, options);
 }
 
-void write_sparse_layout(output_file& file, const csr_view& matrix) {
-  write_arrays(file, matrix, {});
-}
+void write_sparse_layout(output_file& file, const csr_view& matrix) { write_csr(file, matrix, {}); }
 
 void write_sparse_layout(output_file& file, const sparse_matrix& matrix) {
-  const core::default_float_mode mode;
-  const array row_scales = matrix.row_scales();
-  const array column_scales = matrix.column_scales();
-  coo_matrix triples = to_coo(to_csr(matrix));
-  rescale(triples, row_scales, column_scales, -1);
-  triples.values = convert(triples.values, matrix.dtype());
-  write_arrays(file, to_csr(triples),
-               {{"row_exponents", exponents_of(row_scales)},
-                {"column_exponents", exponents_of(column_scales)}});
+  if (matrix.is_coalesced() && !matrix.scaled()) return write_csr(file, to_csr(matrix), {});
+  coo_matrix triples = entries_of(matrix);
+  members exponents;
+  if (matrix.scaled()) {
+    const core::default_float_mode mode;
+    const array row_scales = matrix.row_scales();
+    const array column_scales = matrix.column_scales();
+    rescale(triples, row_scales, column_scales, -1);
+    triples.values = convert(triples.values, matrix.dtype());
+    exponents = {{"row_exponents", exponents_of(row_scales)},
+                 {"column_exponents", exponents_of(column_scales)}};
+  }
+  if (matrix.is_coalesced()) return write_csr(file, to_csr(triples), std::move(exponents));
+  write_coo(file, triples, matrix.repeats(), std::move(exponents));
 }
 
 }  // namespace mezzo::io

@@ -1,19 +1,14 @@
 #include "io/triples.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <concepts>
 #include <cstring>
-#include <numeric>
 #include <utility>
-#include <vector>
 
 #include <mezzo/convert.hpp>
 #include <mezzo/detail/batches.hpp>
 #include <mezzo/detail/io_support.hpp>
 
 #include "core/fail.hpp"
-#include "core/float_mode.hpp"
 #include "io/limits.hpp"
 
 namespace mezzo {
@@ -58,90 +53,6 @@ void check_lengths(const coo_view& triples) {
                triples.column_indices.shape(), " column indices, but they must be equal vectors");
   }
   io::check_sparse_size(triples.shape, static_cast<double>(length[0]), triples.values.dtype());
-}
-
-/// Where each entry came from, in CSR order; and where each row starts in that list.
-struct ordering {
-  std::vector<std::int64_t> sources;
-  std::vector<std::int64_t> offsets;
-};
-
-ordering sort_entries(std::int64_t row_count, std::span<const std::uint32_t> rows,
-                      std::span<const std::uint32_t> columns) {
-  ordering order{std::vector<std::int64_t>(rows.size()), std::vector<std::int64_t>(row_count + 1)};
-  for (const std::uint32_t row : rows) ++order.offsets[row];
-  std::partial_sum(order.offsets.begin(), order.offsets.end(), order.offsets.begin());
-  for (std::int64_t e = std::ssize(rows); e-- > 0;) order.sources[--order.offsets[rows[e]]] = e;
-  const auto precedes = [&](std::int64_t a, std::int64_t b) {
-    return columns[a] != columns[b] ? columns[a] < columns[b] : a < b;
-  };
-  for (std::int64_t row = 0; row < row_count; ++row) {
-    const auto first = order.sources.begin() + order.offsets[row];
-    const auto last = order.sources.begin() + order.offsets[row + 1];
-    if (!std::is_sorted(first, last, precedes)) std::sort(first, last, precedes);
-  }
-  return order;
-}
-
-/// The source of a duplicate, and that of the first entry in the same place.
-using duplicate = std::pair<std::int64_t, std::int64_t>;
-
-/// Leaves only the first entry in each place.
-std::vector<duplicate> remove_duplicates(ordering& order, std::span<const std::uint32_t> columns) {
-  std::vector<duplicate> duplicates;
-  std::int64_t kept = 0;
-  for (std::int64_t e = 0; std::int64_t& end : std::span(order.offsets).subspan(1)) {
-    for (const std::int64_t row_start = kept; e < end; ++e) {
-      const std::int64_t source = order.sources[e];
-      if (kept > row_start && columns[source] == columns[order.sources[kept - 1]]) {
-        duplicates.emplace_back(source, order.sources[kept - 1]);
-      } else {
-        order.sources[kept++] = source;
-      }
-    }
-    end = kept;
-  }
-  order.sources.resize(kept);
-  return duplicates;
-}
-
-template <class Part>
-void add_duplicates(array& values, std::span<const duplicate> duplicates) {
-  const core::default_float_mode mode;
-  const int parts = is_complex(values.dtype()) ? 2 : 1;
-  auto* numbers = static_cast<Part*>(values.data());
-  for (const auto& [source, first] : duplicates) {
-    for (int part = 0; part < parts; ++part) {
-      const Part more = numbers[(source * parts) + part];
-      Part& sum = numbers[(first * parts) + part];
-      bool overflows = false;
-      if constexpr (std::integral<Part>) {
-        overflows = __builtin_add_overflow(sum, more, &sum);
-      } else {
-        overflows = std::isfinite(sum) && std::isfinite(more) && std::isinf(sum + more);
-        sum += more;
-      }
-      if (overflows) {
-        core::fail("the sum of entry ", first, " (counted from 0) and its duplicates is too large ",
-                   "for ", dtype_of<Part>);
-      }
-    }
-  }
-}
-
-array summed(const const_view& values, std::span<const duplicate> duplicates) {
-  const dtype type = values.dtype();
-  if (duplicates.empty()) return convert(values, type);
-  array sums = convert(values, type == dtype::u64 ? type
-                               : is_integer(type) ? dtype::i64
-                               : is_complex(type) ? dtype::cf64
-                                                  : dtype::f64);
-  switch (sums.dtype()) {
-    case dtype::u64: add_duplicates<std::uint64_t>(sums, duplicates); break;
-    case dtype::i64: add_duplicates<std::int64_t>(sums, duplicates); break;
-    default: add_duplicates<double>(sums, duplicates);
-  }
-  return sums;
 }
 
 }  // namespace
@@ -222,7 +133,6 @@ array io::gather(const array& values, std::span<const std::int64_t> positions) {
 }
 
 array io::to_dense(const coo_view& triples) {
-  check_lengths(triples);
   const auto [rows, columns] = std::pair(triples.shape[0], triples.shape[1]);
   detail::require_memory(core::concat("a dense ", triples.shape, " array"),
                          static_cast<double>(rows) * static_cast<double>(columns) *
@@ -238,23 +148,6 @@ array io::to_dense(const coo_view& triples) {
                 static_cast<const std::byte*>(merged.values.data()) + (e * size), size);
   }
   return result;
-}
-
-csr_matrix to_csr(const coo_view& triples) {
-  check_lengths(triples);
-  const dims& shape = triples.shape;
-  const array columns = io::checked_indices("the column indices", triples.column_indices, shape[1]);
-  ordering order = sort_entries(
-      shape[0],
-      io::indices_of(io::checked_indices("the row indices", triples.row_indices, shape[0])),
-      io::indices_of(columns));
-  const std::vector<duplicate> duplicates = remove_duplicates(order, io::indices_of(columns));
-  const bool fits =
-      std::in_range<std::int32_t>(std::max({order.offsets.back(), shape[0], shape[1]}));
-  const dtype index_type = fits ? dtype::i32 : dtype::i64;
-  array values = io::gather(summed(triples.values, duplicates), order.sources);
-  return {shape, std::move(values), convert(io::gather(columns, order.sources), index_type),
-          convert(order.offsets, index_type)};
 }
 
 coo_matrix to_coo(csr_matrix matrix) {

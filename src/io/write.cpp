@@ -116,6 +116,11 @@ tensor_set prepared(const fs::path& path, const tensor_set& set) {
   return result;
 }
 
+bool has_kept_repeats(const sparse_matrix& matrix) {
+  return matrix.repeats() == repeats::keep && !matrix.is_coalesced() &&
+         to_csr(to_coo(matrix)).values.size() < matrix.nnz();
+}
+
 }  // namespace
 
 file_format format_of(const fs::path& path) {
@@ -187,6 +192,7 @@ void write(const fs::path& path, const tensor_set& set, const progress_function&
 void write(const fs::path& path, const coo_view& triples, const progress_function& progress) {
   const file_format format = format_of(path);
   detail::check_holds(path, triples.values.dtype(), tensor_kind::sparse);
+  io::blaming(path.native(), [&] { io::check_triples(triples); });
   if (format == file_format::npy) {
     return write(path, io::blaming(path.native(), [&] { return io::to_dense(triples); }), progress);
   }
@@ -200,7 +206,6 @@ void write(const fs::path& path, const coo_view& triples, const progress_functio
     }
     return file.commit();
   }
-  io::blaming(path.native(), [&] { io::check_triples(triples); });
   io::output_file file(path, progress, triples.values.size());
   (format == file_format::edge_list ? io::write_edge_list : io::write_matrix_market_triples)(
       file, triples);
@@ -208,10 +213,19 @@ void write(const fs::path& path, const coo_view& triples, const progress_functio
 }
 
 void write(const fs::path& path, const sparse_matrix& matrix, const progress_function& progress) {
-  if (!matrix.scaled() || format_of(path) != file_format::safetensors) {
-    return write(path, to_coo(to_csr(matrix)), progress);
+  const file_format format = format_of(path);
+  if (format != file_format::safetensors) {
+    if (has_kept_repeats(matrix)) {
+      core::fail(path.native(), ": ", title_of(format, tensor_kind::sparse),
+                 " cannot keep repeated entries apart; write .safetensors, or sum them with ",
+                 "coalesce()");
+    }
+    return write(path, to_coo(to_csr(coalesce(matrix))), progress);
   }
-  io::output_file file(path, progress, 2 * (matrix.nnz() + matrix.rows()));
+  const std::int64_t entries = matrix.num_entries();
+  io::output_file file(path, progress,
+                       (2 * entries) + (matrix.is_coalesced() ? matrix.rows() + 1 : entries) +
+                           (matrix.scaled() ? matrix.rows() + matrix.columns() : 0));
   io::write_sparse_layout(file, matrix);
   file.commit();
 }

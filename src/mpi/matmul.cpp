@@ -123,7 +123,7 @@ class call {
   }
 
   void run(const view& given) const {
-    check_memory(dense_, given);
+    detail::check_memory(dense_, given);
     const const_view b = as_matrix(dense_first_ ? transposed(dense_) : dense_);
     const view c = as_matrix(dense_first_ ? transposed(given) : given);
     const bool flipped = distributed_access::is_transposed(a_);

@@ -25,7 +25,8 @@ void check_share(std::string_view what, std::int64_t count) {
              sparse_matrix::max_size);
 }
 
-void check_alike(const mpi::team& ranks, const dims& shape, const distribution& how) {
+void check_alike(const mpi::team& ranks, const dims& shape, const sparse_options& options,
+                 const distribution& how) {
   mpi::check_whole_shape(operation, shape);
   check_share("the block's number of rows", shape[0]);
   check_share("own_columns", how.own_columns.value_or(0));
@@ -35,6 +36,7 @@ void check_alike(const mpi::team& ranks, const dims& shape, const distribution& 
   ranks.meet(operation, std::to_array<mpi::term>({
                             {"the number of columns", core::to_text(shape[1])},
                             {"own_columns", how.own_columns ? "given" : "not given"},
+                            {"repeats", options.repeats == repeats::keep ? "keep" : "sum"},
                         }));
 }
 
@@ -57,7 +59,7 @@ std::shared_ptr<storage> make(MPI_Comm handle, const mpi::block_view& block, spa
   return ranks.together([&] {
     const dims shape = std::visit([](const auto& each) { return each.shape; }, block);
     const const_view values = std::visit([](const auto& each) { return each.values; }, block);
-    check_alike(ranks, shape, how);
+    check_alike(ranks, shape, options, how);
     const mpi::split rows = mpi::split::of_counts(ranks.gather(shape[0]));
     const mpi::split columns = split_columns(ranks, rows, shape[1], how);
 

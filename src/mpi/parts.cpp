@@ -4,6 +4,8 @@
 #include <cstring>
 #include <numeric>
 #include <span>
+#include <string>
+#include <tuple>
 #include <utility>
 
 #include <mezzo/convert.hpp>
@@ -18,9 +20,39 @@ namespace {
 constexpr int most_inner_parts = 4;
 constexpr std::int64_t least_inner_entries = 1 << 17;
 
-/// A matrix's exact values, with indices that are easy to read.
+/// Sorts entries by row and then by column, and leaves their repeats apart and in order.
+csr_matrix with_repeats_kept(const coo_matrix& entries) {
+  const array wide_rows = convert(entries.row_indices, dtype::i64);
+  const array wide_columns = convert(entries.column_indices, dtype::i64);
+  const auto rows = wide_rows.elements<std::int64_t>();
+  const auto columns = wide_columns.elements<std::int64_t>();
+  std::vector<std::int64_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::int64_t e) { return std::tuple(rows[e], columns[e], e); });
+
+  array values(entries.values.dtype(), entries.values.shape());
+  array sorted_columns(dtype::i64, values.shape());
+  std::vector<std::int64_t> offsets(entries.shape[0] + 1);
+  const std::int64_t size = size_of(values.dtype());
+  for (std::int64_t term = 0; const std::int64_t e : order) {
+    std::memcpy(static_cast<std::byte*>(values.data()) + (term * size),
+                static_cast<const std::byte*>(entries.values.data()) + (e * size), size);
+    sorted_columns.elements<std::int64_t>()[term++] = columns[e];
+    ++offsets[rows[e] + 1];
+  }
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  return {entries.shape, std::move(values), std::move(sorted_columns),
+          convert(offsets, dtype::i64)};
+}
+
+csr_matrix terms_of(const sparse_matrix& matrix) {
+  if (matrix.repeats() == repeats::sum) return to_csr(coalesce(matrix));
+  return with_repeats_kept(to_coo(matrix));
+}
+
+/// A matrix's terms, with exact values and with indices that are easy to read.
 struct opened {
-  explicit opened(const sparse_matrix& matrix) : csr(to_csr(matrix)) {
+  explicit opened(const sparse_matrix& matrix) : csr(terms_of(matrix)) {
     csr.column_indices = convert(csr.column_indices, dtype::i64);
     csr.row_offsets = convert(csr.row_offsets, dtype::i64);
   }
@@ -62,12 +94,12 @@ class cutter {
     const std::int64_t entries = inner_before_.back();
     const auto count = static_cast<int>(
         std::clamp<std::int64_t>(entries / least_inner_entries, 1, most_inner_parts));
-    const split bands = split::by_entries(block_.rows(), entries, count, [&](auto rows) {
+    const split ranges = split::by_entries(block_.rows(), entries, count, [&](auto rows) {
       for (std::int64_t& row : rows) row = inner_before_[row];
     });
     std::vector<inner_part> result;
-    for (int band = 0; band < count; ++band) {
-      if (auto part = inner_within(bands[band])) result.push_back(*part);
+    for (int i = 0; i < count; ++i) {
+      if (auto part = inner_within(ranges[i])) result.push_back(*part);
     }
     return result;
   }
@@ -105,21 +137,21 @@ class cutter {
     return !columns.empty() && !(own_.contains(columns.front()) && own_.contains(columns.back()));
   }
 
-  [[nodiscard]] std::optional<inner_part> inner_within(index_range band) const {
-    while (band.count > 0 && is_edge(band.first)) band = {band.first + 1, band.count - 1};
-    while (band.count > 0 && is_edge(band.end() - 1)) --band.count;
-    if (band.count == 0) return std::nullopt;
+  [[nodiscard]] std::optional<inner_part> inner_within(index_range rows) const {
+    while (rows.count > 0 && is_edge(rows.first)) rows = {rows.first + 1, rows.count - 1};
+    while (rows.count > 0 && is_edge(rows.end() - 1)) --rows.count;
+    if (rows.count == 0) return std::nullopt;
     std::int64_t first = own_.end();
     std::int64_t end = own_.first;
-    for (std::int64_t row = band.first; row < band.end(); ++row) {
+    for (std::int64_t row = rows.first; row < rows.end(); ++row) {
       if (is_edge(row) || open_.columns(row).empty()) continue;
       first = std::min(first, open_.columns(row).front());
       end = std::max(end, open_.columns(row).back() + 1);
     }
     const index_range read{first, std::max<std::int64_t>(end - first, 0)};
     return inner_part{
-        extract(listed(band), false, listed(read), [&](auto column) { return column - first; }),
-        band,
+        extract(listed(rows), false, listed(read), [&](auto column) { return column - first; }),
+        rows,
         {first - own_.first, read.count}};
   }
 
@@ -151,7 +183,11 @@ class cutter {
                   from.count * size);
       std::ranges::transform(open_.columns(rows[i]), indices.begin() + offsets[i], renumber);
     }
-    sparse_options options{.dtype = block_.dtype(), .device = where_, .scaling = scaling::none};
+    sparse_options options{.dtype = block_.dtype(),
+                           .device = where_,
+                           .scaling = scaling::none,
+                           .repeats = block_.repeats(),
+                           .layout = std::string(block_.layout())};
     std::vector<double> row_scales;
     std::vector<double> column_scales;
     if (scales_) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,13 @@ array columns_used(const block_view& block, std::int64_t limit) {
                          limit);
 }
 
+sparse_options without_scales(const sparse_options& options) {
+  return {.dtype = options.dtype,
+          .device = options.device,
+          .repeats = options.repeats,
+          .layout = options.layout};
+}
+
 }  // namespace
 
 sparse_matrix empty_matrix(const dims& shape, const sparse_options& options) {
@@ -31,13 +39,14 @@ plan::plan(const team& ranks, const split& rows, const split& columns, const blo
 plan::plan(const team& ranks, const split& rows, const split& columns, const block_view& block,
            const sparse_options& options, array used)
     : link(ranks, rows, columns, used.elements<std::int64_t>()),
-      blank(empty_matrix({0, 0}, {.dtype = options.dtype, .device = options.device})) {
+      blank(empty_matrix({0, 0}, without_scales(options))) {
   const halo& needed = link.needed();
   const device where = blank.device();
   const sparse_matrix whole = stored(block, options, std::move(used));
   if (whole.scaled()) {
-    blank =
-        empty_matrix({0, 0}, {.dtype = options.dtype, .device = where, .row_scales = const_view()});
+    sparse_options scaled = without_scales(options);
+    scaled.row_scales = const_view();
+    blank = empty_matrix({0, 0}, scaled);
     row_scales = whole.row_scales();
     column_scales = convert(sliced(whole.column_scales(), 0, needed.own()), dtype::f64);
   }
@@ -73,7 +82,9 @@ sparse_matrix plan::stored(const block_view& block, sparse_options options, arra
       [&](auto local) {
         local.shape[1] = needed.local_size();
         local.column_indices = used;
-        return sparse_matrix(local, options, &link);
+        const sparse_matrix whole(local, options, &link);
+        // Nothing here has an element for each entry, so their order need not be kept.
+        return whole.repeats() == repeats::sum ? coalesce(whole) : whole;
       },
       block);
 }
@@ -84,8 +95,11 @@ std::unique_ptr<const plan> plan::transposed(const team& ranks) const {
   std::swap(flipped.row_indices, flipped.column_indices);
   flipped.shape = {link.columns().total(), link.rows().total()};
   flipped = send_to_owners(ranks, std::move(flipped), link.columns());
-  sparse_options options{
-      .dtype = blank.dtype(), .device = blank.device(), .scaling = scaling::none};
+  sparse_options options{.dtype = blank.dtype(),
+                         .device = blank.device(),
+                         .scaling = scaling::none,
+                         .repeats = blank.repeats(),
+                         .layout = std::string(blank.layout())};
   if (blank.scaled()) {
     options.row_scales = column_scales.view();
     options.column_scales = row_scales.view();

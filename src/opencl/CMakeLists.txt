@@ -35,8 +35,7 @@ target_sources(mezzo_opencl PRIVATE
   programs.cpp
   queue.cpp
   reduce.cpp
-  sddmm.cpp
   sharing.cpp
-  spmm.cpp)
+  sparse.cpp)
 target_include_directories(mezzo_opencl SYSTEM PRIVATE ${opencl_headers})
 target_link_libraries(mezzo_core PRIVATE ${CMAKE_DL_LIBS})

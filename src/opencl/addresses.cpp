@@ -13,7 +13,7 @@ constexpr std::uintptr_t slot_count = std::uintptr_t{1} << 21;
 
 struct registry {
   std::mutex busy;
-  std::unordered_map<std::uintptr_t, place> places;
+  std::unordered_map<std::uintptr_t, location> buffers;
   std::unordered_map<cl_mem, std::uintptr_t> slots;
   /// Slots are taken in turn, so that the address of a destroyed buffer is long refused.
   std::uintptr_t last = 0;
@@ -27,7 +27,7 @@ registry& known() {
 void CL_CALLBACK forget(cl_mem buffer, void* /*unused*/) {
   registry& all = known();
   const std::scoped_lock lock(all.busy);
-  if (const auto slot = all.slots.extract(buffer)) all.places.erase(slot.mapped());
+  if (const auto slot = all.slots.extract(buffer)) all.buffers.erase(slot.mapped());
 }
 
 template <class Answer>
@@ -36,19 +36,19 @@ Answer fact(cl_mem buffer, cl_mem_info which) {
 }
 
 std::uintptr_t slot_of(cl_mem buffer) {
-  const place start{buffer, 0, static_cast<std::int64_t>(fact<std::size_t>(buffer, CL_MEM_SIZE)),
-                    fact<cl_context>(buffer, CL_MEM_CONTEXT),
-                    (fact<cl_mem_flags>(buffer, CL_MEM_FLAGS) & CL_MEM_READ_ONLY) != 0};
+  const location start{buffer, 0, static_cast<std::int64_t>(fact<std::size_t>(buffer, CL_MEM_SIZE)),
+                       fact<cl_context>(buffer, CL_MEM_CONTEXT),
+                       (fact<cl_mem_flags>(buffer, CL_MEM_FLAGS) & CL_MEM_READ_ONLY) != 0};
   if (start.buffer_bytes >= addresses_per_buffer) {
     core::fail<error_kind::memory>("an OpenCL buffer must be under 1 TiB");
   }
   registry& all = known();
   std::unique_lock lock(all.busy);
   if (const auto found = all.slots.find(buffer); found != all.slots.end()) return found->second;
-  if (all.places.size() == slot_count) {
+  if (all.buffers.size() == slot_count) {
     core::fail<error_kind::memory>("there are already ", slot_count, " OpenCL buffers");
   }
-  while (!all.places.try_emplace(all.last, start).second) all.last = (all.last + 1) % slot_count;
+  while (!all.buffers.try_emplace(all.last, start).second) all.last = (all.last + 1) % slot_count;
   const std::uintptr_t slot = all.slots[buffer] = all.last;
   all.last = (slot + 1) % slot_count;
   lock.unlock();
@@ -68,12 +68,12 @@ std::byte* address_of(cl_mem buffer) {
   return reinterpret_cast<std::byte*>(start + fact<std::size_t>(buffer, CL_MEM_OFFSET));
 }
 
-std::optional<place> place_of(std::uintptr_t address) {
+std::optional<location> location_of(std::uintptr_t address) {
   registry& all = known();
   const std::scoped_lock lock(all.busy);
-  const auto found = all.places.find((address - first_address) / addresses_per_buffer);
-  if (found == all.places.end()) return std::nullopt;
-  place result = found->second;
+  const auto found = all.buffers.find((address - first_address) / addresses_per_buffer);
+  if (found == all.buffers.end()) return std::nullopt;
+  location result = found->second;
   result.offset = static_cast<std::int64_t>(address % addresses_per_buffer);
   return result;
 }

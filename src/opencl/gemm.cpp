@@ -102,13 +102,13 @@ class planned_product {
 
   void choose_streams(const session& on) {
     const hardware& device = on.device();
-    const std::int64_t strip = device.is_cpu ? 32 : 1;
+    const std::int64_t vectors = device.is_cpu ? 32 : 1;
     const bool dots = with_.b_turned != 0;
     with_.a = operand_of(problem_.a, false, with_.a.member_step);
     with_.a_turned = 0;
-    name_ = dots ? "dots" : "strips";
-    kernel_ = &on.find({"streams.cl", is_wide(), {{"STRIP", strip}}}, name_);
-    const std::int64_t width = device.lanes(is_wide()) * (dots ? 1 : strip);
+    name_ = dots ? "dots" : "axpys";
+    kernel_ = &on.find({"streams.cl", is_wide(), {{"VECTORS", vectors}}}, name_);
+    const std::int64_t width = device.lanes(is_wide()) * (dots ? 1 : vectors);
     items_ = with_.members * with_.rows * core::divide_up(with_.numbers, width) *
              (dots ? device.group() : 1);
   }

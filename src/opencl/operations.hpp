@@ -1,5 +1,5 @@
-// The back end's operations. The products and reductions are each in the file of their name, and
-// the rest are in elementwise.cpp and convert.cpp.
+// The back end's operations. They are in sparse.cpp, gemm.cpp, reduce.cpp, elementwise.cpp and
+// convert.cpp.
 #pragma once
 
 #include <complex>
@@ -7,12 +7,13 @@
 #include <span>
 
 #include "core/backend.hpp"
+#include "gpu/resident.hpp"
 #include "opencl/queue.hpp"
 
 namespace mezzo::opencl {
 
-void spmm(const session& on, const core::spmm_problem& problem);
-void sddmm(const session& on, const core::sddmm_problem& problem);
+void spmm(const session& on, const core::spmm_problem& problem, const gpu::resident_matrix& a);
+void sddmm(const session& on, const core::sddmm_problem& problem, const gpu::resident_pattern& a);
 void gemm(const session& on, std::span<const core::gemm_problem> problems);
 std::complex<double> reduce(const session& on, const core::reduce_problem& problem);
 std::int64_t find(const session& on, const core::find_problem& problem);
@@ -25,10 +26,5 @@ void convert(const session& on, const core::convert_problem& problem);
 
 /// Between product types, rounding to nearest. Here too x may lack columns.
 void copy(const session& on, const core::const_matrix& x, const core::matrix& y);
-
-/// For packed_rows.
-inline auto copier(const session& on) {
-  return [&on](const core::const_matrix& from, const core::matrix& to) { copy(on, from, to); };
-}
 
 }  // namespace mezzo::opencl

@@ -18,10 +18,15 @@ class backend final : public queue {
   using queue::queue;
 
   void spmm(const core::spmm_problem& problem) const override {
-    opencl::spmm(session(*this), problem);
+    const gpu::resident_matrix a = gpu::upload(problem.a, problem.out.winners.has_value(), *this);
+    opencl::spmm(session(*this), problem, a);
   }
   void sddmm(const core::sddmm_problem& problem) const override {
-    opencl::sddmm(session(*this), problem);
+    const gpu::resident_pattern a = gpu::upload_pattern(problem.a, *this);
+    opencl::sddmm(session(*this), problem, a);
+  }
+  void prepare(const core::spmm_signature& product) const override {
+    gpu::upload(product.a, false, *this);
   }
   void gemm(std::span<const core::gemm_problem> problems) const override {
     opencl::gemm(session(*this), problems);
@@ -189,7 +194,7 @@ std::span<std::byte> addresses_in(cl_mem buffer) {
 }
 
 location location_of(const void* memory) {
-  const place at = place_of(reinterpret_cast<std::uintptr_t>(memory)).value_or(place{});
+  const location at = location_of(reinterpret_cast<std::uintptr_t>(memory)).value_or(location{});
   return {at.buffer, at.offset};
 }
 

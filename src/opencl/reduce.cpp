@@ -18,7 +18,7 @@ using core::const_matrix;
 template <class Real>
 struct tally {
   std::array<Real, 4> parts;
-  std::int64_t place;
+  std::int64_t position;
 };
 
 template <class Real>
@@ -58,13 +58,13 @@ std::array<double, 3> total_of(const std::vector<tally<Real>>& tallies) {
   return total;
 }
 
-/// They are in the order of their places, so the first of any ties wins.
+/// They are in the order of their positions, so the first of any ties wins.
 template <class Real>
 std::int64_t leader_of(const std::vector<tally<Real>>& tallies) {
   return std::ranges::max(
              tallies, {},
              [](const tally<Real>& each) { return std::tuple(each.parts[0], each.parts[1]); })
-      .place;
+      .position;
 }
 
 }  // namespace

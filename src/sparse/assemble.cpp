@@ -1,186 +1,178 @@
 #include "sparse/assemble.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <atomic>
 #include <concepts>
-#include <numeric>
-#include <span>
 #include <string_view>
 #include <utility>
 
 #include "core/fail.hpp"
-#include "core/float_mode.hpp"
-#include "sparse/blocks.hpp"
-#include "sparse/numbers.hpp"
+#include "sparse/sort.hpp"
 
 namespace mezzo::sparse {
 namespace {
 
-/// An entry's column, and where its value is in the caller's array.
-struct entry {
-  index column;
-  std::int64_t source;
-
-  friend auto operator<=>(const entry&, const entry&) = default;
-};
-
-/// Calls `take(position, number)` for each integer in a vector. The numbers are read once, so
-/// `take` sees the number that was checked even if the caller is changing the array.
-template <class Take, class Refuse>
-void read_below(const const_view& numbers, std::int64_t limit, Take take, Refuse refuse) {
+/// Calls `body(a function from a position to the integer there)`.
+template <class Body>
+void with_integers(const const_view& numbers, const Body& body) {
   const core::const_matrix from = core::as_matrix(numbers);
   visit(from.type, [&]<class T>(std::type_identity<T>) {
-    if constexpr (std::integral<T>) {
-      core::interrupt_pacer pacer;
-      for (std::int64_t i = 0; i < from.rows; ++i, pacer.add()) {
-        const auto number = +*reinterpret_cast<const T*>(from.at(i, 0));
-        if (std::cmp_less(number, 0) || std::cmp_greater_equal(number, limit)) {
-          refuse(i, core::to_text(number));
+    if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+      if constexpr (sizeof(T) >= 4 && std::is_signed_v<T>) {  // The usual ones, in vectors.
+        if (from.row_step == sizeof(T)) {
+          return body([each = reinterpret_cast<const T*>(from.data)](auto i) { return each[i]; });
         }
-        take(i, static_cast<std::int64_t>(number));
       }
+      body([=](std::int64_t i) { return +*reinterpret_cast<const T*>(from.at(i, 0)); });
     }
   });
 }
 
-core::buffer<index> read_indices(const const_view& indices, std::string_view axis,
-                                 std::int64_t size) {
-  core::buffer<index> result(indices.size());
-  read_below(
-      indices, size, [&](std::int64_t i, std::int64_t at) { result[i] = static_cast<index>(at); },
-      [&](std::int64_t i, std::string_view at) {
-        core::fail("sparse_matrix: entry ", i, " has ", axis, " index ", at, " but the matrix has ",
-                   size, " ", axis, "s, counted from 0");
-      });
-  return result;
+/// Each number is read once, so what is kept is what was checked even if the caller is changing the
+/// array.
+void read_indices(const const_view& indices, std::string_view axis, std::int64_t size, index* to) {
+  with_integers(indices, [&](const auto& at) {
+    std::atomic<bool> any_outside = false;
+    core::parallel_ranges(
+        indices.size(), terms_per_task, [&](std::int64_t first, std::int64_t end) {
+          const auto limit = static_cast<index>(size);
+          index outside = 0;
+          for (std::int64_t i = first; i < end; ++i) {
+            const auto number = at(i);
+            const auto low = static_cast<index>(number);
+            outside |= static_cast<index>(static_cast<std::uint64_t>(number) >> 32U) |
+                       (low >= limit ? 1 : 0);
+            to[i] = low;
+          }
+          if (outside != 0) any_outside = true;
+        });
+    if (!any_outside) return;
+    for (std::int64_t i = 0; i < indices.size(); ++i) {
+      if (const auto number = at(i);
+          std::cmp_less(number, 0) || std::cmp_greater_equal(number, size)) {
+        core::fail("sparse_matrix: entry ", i, " has ", axis, " index ", number,
+                   " but the matrix has ", size, " ", axis, "s, counted from 0");
+      }
+    }
+    core::fail("sparse_matrix: the ", axis, " indices changed while they were being read");
+  });
 }
 
-void read_offsets(const const_view& offsets, std::int64_t entries, csr& matrix) {
-  auto& result = matrix.row_offsets;
-  read_below(
-      offsets, entries + 1,
-      [&](std::int64_t i, std::int64_t offset) {
-        if (i == 0 && offset != 0) {
-          core::fail("sparse_matrix: the row offsets start at ", offset, " but must start at 0");
-        }
-        if (i > 0 && offset < result[i - 1]) {
-          core::fail("sparse_matrix: the row offsets decrease from ", result[i - 1], " to ", offset,
-                     " at position ", i);
-        }
-        result[i] = offset;
-      },
-      [&](std::int64_t i, std::string_view offset) {
-        core::fail("sparse_matrix: row offset ", i, " is ", offset, " but there are ", entries,
+void read_offsets(const const_view& offsets, csr& matrix) {
+  std::int64_t last = 0;
+  with_integers(offsets, [&](const auto& at) {
+    core::interrupt_pacer pacer;
+    for (std::int64_t i = 0; i <= matrix.rows; ++i, pacer.add()) {
+      const auto number = at(i);
+      if (std::cmp_less(number, 0) || std::cmp_greater(number, matrix.nnz)) {
+        core::fail("sparse_matrix: row offset ", i, " is ", number, " but there are ", matrix.nnz,
                    " values");
-      });
-  if (matrix.entries() != entries) {
-    core::fail("sparse_matrix: the row offsets end at ", matrix.entries(), " but there are ",
-               entries, " values");
+      }
+      const auto offset = static_cast<std::int64_t>(number);
+      if (i == 0 && offset != 0) {
+        core::fail("sparse_matrix: the row offsets start at ", offset, " but must start at 0");
+      }
+      if (offset < last) {
+        core::fail("sparse_matrix: the row offsets decrease from ", last, " to ", offset,
+                   " at position ", i);
+      }
+      matrix.row_offsets.set(i, last = offset);
+    }
+  });
+  if (last != matrix.nnz) {
+    core::fail("sparse_matrix: the row offsets end at ", last, " but there are ", matrix.nnz,
+               " values");
   }
 }
 
-/// One part of the sum of an element's duplicates. The caller's parts have the type From.
-template <class From>
-exact_for<From> sum_of(std::span<const entry> duplicates, const core::const_matrix& values,
-                       int part, std::int64_t row, const row_block* blocks) {
-  exact_for<From> sum = read_part<From>(values, duplicates[0].source, part);
-  bool finite = std::isfinite(sum);
-  for (const entry& each : duplicates.subspan(1)) {
-    const exact_for<From> more = read_part<From>(values, each.source, part);
-    finite = finite && std::isfinite(more);
-    sum += more;
-  }
-  if (finite && !std::isfinite(sum)) {
-    core::fail("sparse_matrix: the sum of the duplicates at ",
-               place_in(blocks, row, duplicates[0].column),
-               " (counted from 0) is too large for f64");
-  }
-  return sum;
+/// How many terms have a column that is not above the one before it in their row. Counting over all
+/// rows at once and then taking out their starts needs no loop for each row.
+std::int64_t count_unordered(const csr& matrix) {
+  std::atomic<std::int64_t> total = 0;
+  const index* const columns = matrix.column_indices.data();
+  core::parallel_ranges(matrix.nnz, terms_per_task, [&](std::int64_t start, std::int64_t end) {
+    const std::int64_t first = std::max<std::int64_t>(start, 1);
+    int count = 0;
+    for (std::int64_t e = first; e < end; ++e) count += columns[e] <= columns[e - 1] ? 1 : 0;
+    for (std::int64_t row = matrix.row_of(first - 1) + 1; matrix.row_offsets[row] < end; ++row) {
+      const std::int64_t e = matrix.row_offsets[row];
+      count -= static_cast<int>(columns[e] <= columns[e - 1]) &
+               static_cast<int>(matrix.row_length(row) > 0);
+    }
+    total += count;
+  });
+  return total;
 }
 
-/// Fills in the columns and sums of `result`, whose offsets index `entries`, and moves the offsets
-/// to where the rows lie once duplicates are merged.
-template <class From>
-void merge_rows(const core::buffer<entry>& entries, const core::const_matrix& values, dtype type,
-                const row_block* blocks, assembly& result) {
-  csr& matrix = result.matrix;
-  const int parts = is_complex(values.type) ? 2 : 1;
-  const bool rounded_again = part_type(type) != dtype::f64;
-  std::int64_t kept = 0;
+assembly merge_repeats(const sorted_entries& sorted, std::int64_t repeats) {
+  const csr& all = sorted.matrix;
+  csr merged(all.rows, all.columns, all.nnz - repeats);
+  entry_map map{{merged.nnz, all.nnz}, {repeats, all.nnz}};
+  map.is_repeat.resize(core::divide_up(all.nnz, 64));
+  std::int64_t terms = 0;
   core::interrupt_pacer pacer;
-  for (std::int64_t row = 0, e = 0; row < matrix.rows; ++row) {
-    const std::int64_t end = matrix.row_offsets[row + 1];
-    for (; e < end; ++kept, pacer.add()) {
-      const entry* first = &entries[e++];
-      while (e < end && entries[e].column == first->column) ++e;
-      matrix.column_indices[kept] = first->column;
-      for (int part = 0; part < parts; ++part) {
-        const auto sum = sum_of<From>({first, entries.data() + e}, values, part, row, blocks);
-        result.sums[(kept * parts) + part] =
-            rounded_again ? shorten(sum) : static_cast<double>(sum);
+  for (std::int64_t row = 0; row < all.rows; ++row) {
+    merged.row_offsets.set(row, terms);
+    const std::int64_t start = all.row_offsets[row];
+    const std::int64_t end = all.row_offsets[row + 1];
+    pacer.add(end - start + 1);
+    for (std::int64_t e = start; e < end; ++e) {
+      if (e > start && all.column_indices[e] == all.column_indices[e - 1]) {
+        map.repeats.set(e - terms, sorted.sources[e]);
+        map.is_repeat[e / 64] |= std::uint64_t{1} << (e % 64);
+      } else {
+        merged.column_indices[terms] = all.column_indices[e];
+        map.first.set(terms++, sorted.sources[e]);
       }
     }
-    matrix.row_offsets[row + 1] = kept;
   }
+  merged.row_offsets.set(all.rows, terms);
+  return {std::move(merged), std::move(map)};
 }
 
-assembly finish(core::buffer<entry> entries, const const_view& values, dtype type,
-                const row_block* blocks, csr matrix) {
-  core::interrupt_pacer pacer;
-  for (std::int64_t row = 0; row < matrix.rows; ++row) {
-    pacer.add(matrix.row_length(row) + 1);
-    entry* first = entries.data() + matrix.row_offsets[row];
-    entry* last = first + matrix.row_length(row);
-    if (std::is_sorted(first, last)) continue;
-    constexpr std::int64_t long_row = 1 << 16;
-    if (last - first < long_row) {
-      std::sort(first, last);
-    } else {
-      std::sort(first, last, [&](const entry& x, const entry& y) {
-        pacer.add();
-        return x < y;
-      });
-    }
-  }
-  const bool complex = is_complex(values.dtype());
-  assembly result{std::move(matrix), core::buffer<double>(entries.size() * (complex ? 2 : 1)), {}};
-  const core::default_float_mode mode;
-  visit(values.dtype(), [&]<class From>(std::type_identity<From>) {
-    merge_rows<part_of<From>>(entries, core::as_matrix(values), type, blocks, result);
-  });
-  result.values =
-      core::const_matrix::dense(reinterpret_cast<const std::byte*>(result.sums.data()),
-                                complex ? dtype::cf64 : dtype::f64, result.matrix.entries(), 1);
+assembly finish(sorted_entries sorted, repeats rule) {
+  const std::int64_t repeats = count_unordered(sorted.matrix);
+  if (repeats > 0 && rule == repeats::sum) return merge_repeats(sorted, repeats);
+  assembly result{std::move(sorted.matrix), std::nullopt, repeats > 0};
+  std::int64_t e = 0;
+  while (e < result.matrix.nnz && sorted.sources[e] == e) ++e;
+  if (e < result.matrix.nnz) result.map = entry_map{std::move(sorted.sources)};
   return result;
+}
+
+/// For rows that ascend.
+void find_offsets(const core::buffer<index>& row_of, csr& matrix) {
+  core::parallel_ranges(matrix.nnz + 1, terms_per_task, [&](std::int64_t first, std::int64_t end) {
+    std::int64_t row = first > 0 ? std::int64_t{row_of[first - 1]} + 1 : 0;
+    for (std::int64_t e = first; e < end; ++e) {
+      const std::int64_t reached = e < matrix.nnz ? row_of[e] : matrix.rows;
+      for (; row <= reached; ++row) matrix.row_offsets.set(row, e);
+    }
+  });
 }
 
 }  // namespace
 
-assembly assemble(const csr_view& input, dtype type, const row_block* blocks) {
-  const std::int64_t count = input.values.size();
-  csr matrix = csr::with_room(input.shape[0], input.shape[1], count);
-  read_offsets(input.row_offsets, count, matrix);
-  matrix.column_indices = read_indices(input.column_indices, "column", matrix.columns);
-  core::buffer<entry> entries(count);
-  core::interrupt_pacer pacer;
-  for (std::int64_t e = 0; e < count; ++e, pacer.add()) entries[e] = {matrix.column_indices[e], e};
-  return finish(std::move(entries), input.values, type, blocks, std::move(matrix));
+assembly assemble(const csr_view& input, repeats rule) {
+  csr given(input.shape[0], input.shape[1], input.values.size());
+  read_offsets(input.row_offsets, given);
+  read_indices(input.column_indices, "column", given.columns, given.column_indices.data());
+  if (count_unordered(given) == 0) return {std::move(given)};
+  core::buffer<index> row_of(given.nnz);
+  given.for_all_terms([&](auto row, index, auto e) { row_of[e] = static_cast<index>(row); });
+  return finish(sort_entries(given.rows, given.columns, row_of, given.column_indices.data()), rule);
 }
 
-assembly assemble(const coo_view& input, dtype type, const row_block* blocks) {
-  const std::int64_t count = input.values.size();
-  const core::buffer<index> rows = read_indices(input.row_indices, "row", input.shape[0]);
-  csr matrix = csr::with_room(input.shape[0], input.shape[1], count);
-  matrix.column_indices = read_indices(input.column_indices, "column", matrix.columns);
-
-  auto& offsets = matrix.row_offsets;
-  core::interrupt_pacer pacer;
-  for (std::int64_t e = 0; e < count; ++e, pacer.add()) ++offsets[rows[e]];
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  core::buffer<entry> entries(count);
-  for (std::int64_t e = count; e-- > 0; pacer.add())
-    entries[--offsets[rows[e]]] = {matrix.column_indices[e], e};
-  return finish(std::move(entries), input.values, type, blocks, std::move(matrix));
+assembly assemble(const coo_view& input, repeats rule) {
+  csr given(input.shape[0], input.shape[1], input.values.size());
+  core::buffer<index> row_of(given.nnz);
+  read_indices(input.row_indices, "row", given.rows, row_of.data());
+  read_indices(input.column_indices, "column", given.columns, given.column_indices.data());
+  if (std::ranges::is_sorted(row_of)) {
+    find_offsets(row_of, given);
+    if (count_unordered(given) == 0) return {std::move(given)};
+  }
+  return finish(sort_entries(given.rows, given.columns, row_of, given.column_indices.data()), rule);
 }
 
 }  // namespace mezzo::sparse

@@ -1,35 +1,33 @@
 #include "sparse/csr.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <array>
 
 namespace mezzo::sparse {
 
-csr csr::with_room(std::int64_t rows, std::int64_t columns, std::int64_t entries) {
-  csr result{rows, columns, core::buffer<std::int64_t>(rows + 1), core::buffer<index>(entries)};
-  std::ranges::fill(result.row_offsets, 0);
-  return result;
-}
-
-transposition transpose(const csr& matrix) {
-  transposition result{csr::with_room(matrix.columns, matrix.rows, matrix.entries()),
-                       core::buffer<std::int64_t>(matrix.entries())};
-  auto& offsets = result.flipped.row_offsets;
-  core::interrupt_pacer pacer;
-  for (std::int64_t e = 0; e < matrix.entries(); ++e, pacer.add())
-    ++offsets[matrix.column_indices[e]];
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-
-  // Filling each row from its end leaves its offset at its start, and its columns ascending.
-  for (std::int64_t row = matrix.rows; row-- > 0;) {
-    pacer.add(matrix.row_length(row) + 1);
-    for (std::int64_t e = matrix.row_offsets[row]; e < matrix.row_offsets[row + 1]; ++e) {
-      const std::int64_t place = --offsets[matrix.column_indices[e]];
-      result.flipped.column_indices[place] = static_cast<index>(row);
-      result.sources[place] = e;
+// Plays stretches of the columns through a small direct-mapped cache. Neighbouring columns share a
+// slot, since the hardware's prefetcher follows a run of them.
+double estimate_scatter(const csr& matrix) {
+  constexpr index neighbours = 4;
+  constexpr int slot_bits = 10;
+  constexpr std::int64_t stretch = 8192;
+  constexpr std::int64_t most_stretches = 8;
+  const std::int64_t stretches =
+      std::clamp<std::int64_t>(matrix.nnz / 8 / stretch, 1, most_stretches);
+  const std::int64_t length = std::min(stretch, matrix.nnz);
+  std::array<index, 1 << slot_bits> recent{};
+  std::int64_t misses = 0;
+  for (std::int64_t i = 0; i < stretches; ++i) {
+    const std::int64_t first = (matrix.nnz - length) * ((2 * i) + 1) / (2 * stretches);
+    for (std::int64_t e = first; e < first + length; ++e) {
+      const index group = matrix.column_indices[e] / neighbours;
+      index& slot = recent[hashed(group, slot_bits)];
+      misses += static_cast<int>(slot != group);
+      slot = group;
     }
   }
-  return result;
+  return static_cast<double>(misses) /
+         static_cast<double>(std::max<std::int64_t>(stretches * length, 1));
 }
 
 }  // namespace mezzo::sparse

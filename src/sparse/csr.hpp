@@ -1,49 +1,107 @@
-// Where a sparse matrix has entries, in canonical form. An entry's position is its number in CSR
-// order: by row, and then by column.
+// Where a sparse matrix has terms, in canonical form. A term's position is its number in CSR order:
+// by row, then by column, and then in the order in which repeats were given.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
+#include "sparse/positions.hpp"
 
 namespace mezzo::sparse {
 
 using index = std::uint32_t;
 
-/// Columns ascend strictly within each row. There may be unused room after the last.
+/// Kernels may read this many column indices past the last term, to prefetch. They are zero.
+inline constexpr std::int64_t index_padding = 128;
+
+/// A pass over the terms takes so many in each task. They and their values fit a private cache.
+inline constexpr std::int64_t terms_per_task = 1 << 14;
+
 struct csr {
+  /// The offsets and the columns start uninitialised.
+  csr(std::int64_t row_count, std::int64_t column_count, std::int64_t terms)
+      : rows(row_count),
+        columns(column_count),
+        nnz(terms),
+        row_offsets(rows + 1, nnz),
+        column_indices(nnz + index_padding) {
+    std::fill_n(&column_indices[nnz], index_padding, 0);
+  }
+
   std::int64_t rows;
   std::int64_t columns;
-  core::buffer<std::int64_t> row_offsets;
+  std::int64_t nnz;
+  positions row_offsets;
   core::buffer<index> column_indices;
 
-  /// The offsets start as zeros, and the columns uninitialised.
-  static csr with_room(std::int64_t rows, std::int64_t columns, std::int64_t entries);
+  [[nodiscard]] std::int64_t nbytes() const {
+    return row_offsets.nbytes() + column_indices.nbytes();
+  }
 
-  [[nodiscard]] std::int64_t entries() const { return row_offsets[rows]; }
   [[nodiscard]] std::int64_t row_length(std::int64_t row) const {
     return row_offsets[row + 1] - row_offsets[row];
   }
 
-  /// Calls `body(row, column, position)` in CSR order.
+  /// The first row of which `is_before` is false, or `rows`.
+  template <class Test>
+  [[nodiscard]] std::int64_t first_row_not(const Test& is_before) const {
+    std::int64_t row = 0;
+    for (std::int64_t end = rows; row < end;) {
+      const std::int64_t middle = (row + end) / 2;
+      if (is_before(middle)) {
+        row = middle + 1;
+      } else {
+        end = middle;
+      }
+    }
+    return row;
+  }
+
+  [[nodiscard]] std::int64_t row_of(std::int64_t position) const {
+    return first_row_not([&](std::int64_t row) { return row_offsets[row + 1] <= position; });
+  }
+
+  /// Calls `body(row, column, position)` for the terms from `first` up to `end`.
   template <class Body>
-  void for_each_entry(const Body& body) const {
-    core::interrupt_pacer pacer;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      pacer.add(row_length(row) + 1);
-      for (std::int64_t e = row_offsets[row]; e < row_offsets[row + 1]; ++e) {
+  void for_each_term(std::int64_t first, std::int64_t end, const Body& body) const {
+    for (std::int64_t row = row_of(first), e = first; e < end; ++row) {
+      for (const std::int64_t stop = std::min(end, row_offsets[row + 1]); e < stop; ++e) {
         body(row, column_indices[e], e);
       }
     }
   }
+
+  /// The same for all of them, on several threads.
+  template <class Body>
+  void for_all_terms(const Body& body) const {
+    core::parallel_ranges(nnz, terms_per_task,
+                          [&](auto first, auto end) { for_each_term(first, end, body); });
+  }
+
+  /// Shares out ranges of whole rows, as `body(first row, end row, thread)`.
+  template <class Body>
+  void for_row_ranges(int threads, const Body& body) const {
+    const auto start_of = [&](std::int64_t task) {
+      return first_row_not(
+          [&](auto row) { return row_offsets[row] + row < task * terms_per_task; });
+    };
+    core::parallel_for(
+        core::divide_up(nnz + rows, terms_per_task), threads,
+        [&](std::int64_t i, int thread) { body(start_of(i), start_of(i + 1), thread); });
+  }
+
+  [[nodiscard]] int threads_for_a_pass() const {
+    return core::threads_for(nnz + rows, 2 * terms_per_task);
+  }
 };
 
-struct transposition {
-  csr flipped;
-  core::buffer<std::int64_t> sources;  ///< Each entry's position in the original.
-};
+/// The share of terms whose column is far from all that were used shortly before. It is near zero
+/// for a mesh and near one for a random graph. It is estimated from a fixed sample.
+double estimate_scatter(const csr& matrix);
 
-transposition transpose(const csr& matrix);
+/// Multiplicative, so that the planes of a power-of-two grid do not collide.
+inline index hashed(index number, int bits) { return (number * 0x9e3779b1U) >> (32 - bits); }
 
 }  // namespace mezzo::sparse

@@ -1,7 +1,8 @@
-// Reads single numbers from a vector of any dtype, for the steps that need not be fast.
+// Reads the numbers of a vector of any dtype as doubles.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <complex>
@@ -42,21 +43,24 @@ double shorten(Exact number) {
 
 class numbers {
  public:
-  explicit numbers(const core::const_matrix& column)
-      : column_(column), read_(visit(column.type, []<class T>(std::type_identity<T>) -> reader {
-          return [](const core::const_matrix& from, std::int64_t i) {
-            return std::complex(shorten(read_part<part_of<T>>(from, i, 0)),
-                                shorten(read_part<part_of<T>>(from, i, 1)));
-          };
-        })) {}
+  explicit numbers(const core::const_matrix& column);
 
-  std::complex<double> operator[](std::int64_t i) const { return read_(column_, i); }
+  [[nodiscard]] std::int64_t parts() const { return core::parts_in(column_.type); }
+
+  /// Writes the parts of so many numbers.
+  void read(std::int64_t first, std::int64_t count, double* to) const {
+    read_(column_.row_range(first, count), to);
+  }
+
+  std::complex<double> operator[](std::int64_t i) const {
+    std::array<double, 2> both{};
+    read(i, 1, both.data());
+    return {both[0], both[1]};
+  }
 
  private:
-  using reader = std::complex<double> (*)(const core::const_matrix&, std::int64_t);
-
   core::const_matrix column_;
-  reader read_;
+  void (*read_)(const core::const_matrix&, double*);
 };
 
 /// The larger part's size, which is at most the modulus, or zero if either part is infinite or NaN.
@@ -79,14 +83,7 @@ struct format_range {
   int min_exponent;  ///< Of a normal number.
   double largest;
 
-  explicit format_range(dtype type) {
-    visit(type, [this]<class T>(std::type_identity<T>) {
-      using limits = std::numeric_limits<part_of<T>>;
-      fraction_bits = limits::digits - 1;
-      min_exponent = limits::min_exponent - 1;
-      largest = static_cast<double>(limits::max());
-    });
-  }
+  explicit format_range(dtype type);
 
   /// The most that rounding costs a normal number, relatively.
   [[nodiscard]] double roundoff() const { return std::ldexp(0.5, -fraction_bits); }

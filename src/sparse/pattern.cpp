@@ -1,70 +1,80 @@
 #include "sparse/pattern.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <utility>
 
 #include "core/parallel.hpp"
+#include "sparse/sort.hpp"
 
 namespace mezzo::sparse {
-namespace {
 
-template <std::size_t Size, class Position>
-void move_items(const Position* sources, bool gather, const void* from, void* to, std::int64_t e,
-                std::int64_t end) {
-  using item = std::array<std::byte, Size>;
-  const auto* in = static_cast<const item*>(from);
-  auto* out = static_cast<item*>(to);
-  if (gather) {
-    for (; e < end; ++e) out[e] = in[sources[e]];
-  } else {
-    for (; e < end; ++e) out[sources[e]] = in[e];
-  }
-}
-
-template <class Position>
-values permuted(const values& from, const core::buffer<Position>& sources, bool gather) {
+values permuted(const values& from, const positions& sources) {
   values result{.type = from.type,
                 .stored = core::buffer<std::byte>(from.stored.size()),
                 .factors = core::buffer<std::uint8_t>(from.factors.size()),
                 .row_exponents = from.column_exponents,
                 .column_exponents = from.row_exponents,
                 .has_extremes = from.has_extremes};
-  const auto move = visit(
-      from.type, []<class T>(std::type_identity<T>) { return &move_items<sizeof(T), Position>; });
-  constexpr std::int64_t band = 1 << 14;
-  const std::int64_t count = sources.size();
-  core::parallel_for(
-      core::divide_up(count, band), core::threads_for(count, band), [&](auto i, int) {
-        const std::int64_t end = std::min(count, (i + 1) * band);
-        move(sources.data(), gather, from.stored.data(), result.stored.data(), i * band, end);
-        if (!from.scaled()) return;
-        move_items<1>(sources.data(), gather, from.factors.data(), result.factors.data(), i * band,
-                      end);
-      });
+  gather(from.column(), sources, result.stored.data());
+  if (from.scaled()) {
+    gather(core::const_matrix::dense(reinterpret_cast<const std::byte*>(from.factors.data()),
+                                     dtype::u8, from.factors.size(), 1),
+           sources, reinterpret_cast<std::byte*>(result.factors.data()));
+  }
   return result;
 }
 
-}  // namespace
-
-const plan& pattern::planned(bool transposed) const {
-  if (!transposed) return direct_;
-  return transposed_.get([&] { return make_plan(transpose(to_csr(direct_)).flipped); });
+positions pattern::find_sources() const {
+  sorted_entries sorted = transpose(direct_.matrix);
+  transposed_.get([&] { return std::move(sorted.matrix); });
+  return std::move(sorted.sources);
 }
 
-values pattern::flip(const values& from, bool to_transposed, bool expect_more) const {
-  if (const auto* kept = sources_.peek()) return permuted(from, *kept, to_transposed);
-  const transposition order = transpose(to_csr(direct_));
-  transposed_.get([&] { return make_plan(order.flipped); });
-  if (expect_more && std::in_range<std::uint32_t>(direct_.entries)) {
-    sources_.get([&] {
-      core::buffer<std::uint32_t> shorter(direct_.entries);
-      std::ranges::copy(order.sources, shorter.begin());
-      return shorter;
+const csr& pattern::terms(bool transposed) const {
+  if (!transposed) return direct_.matrix;
+  return transposed_.get([&] { return transpose(direct_.matrix).matrix; });
+}
+
+values pattern::transpose_values(const values& from, bool expect_more) const {
+  if (!expect_more && sources_.peek() == nullptr) return permuted(from, find_sources());
+  return permuted(from, sources_.get([&] { return find_sources(); }));
+}
+
+const positions* pattern::entry_numbers(bool transposed) const {
+  if (!transposed) return direct_.map ? &direct_.map->first : nullptr;
+  if (!direct_.map) return &sources_.get([&] { return find_sources(); });
+  return &transposed_entries_.get([&] {
+    const positions* kept = sources_.peek();
+    const positions fresh = kept == nullptr ? find_sources() : positions();
+    const positions& sources = kept == nullptr ? fresh : *kept;
+    positions numbers(sources.size(), entries());
+    core::parallel_ranges(sources.size(), terms_per_task, [&](auto first, auto end) {
+      for (std::int64_t e = first; e < end; ++e) numbers.set(e, direct_.map->first[sources[e]]);
     });
-  }
-  return permuted(from, order.sources, to_transposed);
+    return numbers;
+  });
+}
+
+bool pattern::is_coalesced(bool transposed) const {
+  const csr& matrix = direct_.matrix;
+  if (direct_.has_repeats || entries() != matrix.nnz) return false;
+  if (!transposed) return !direct_.map;
+  return transpose_is_coalesced_.get([&] {
+    // With no map, the rows ascend already.
+    if (!direct_.map)
+      return std::is_sorted(matrix.column_indices.data(), &matrix.column_indices[matrix.nnz]);
+    core::buffer<std::uint64_t> keys(matrix.nnz);
+    matrix.for_all_terms([&](std::int64_t row, index column, std::int64_t e) {
+      keys[direct_.map->first[e]] = (std::uint64_t{column} << 32U) + row;
+    });
+    return std::ranges::is_sorted(keys);
+  });
+}
+
+std::int64_t pattern::nbytes() const {
+  return direct_.matrix.nbytes() + (direct_.map ? direct_.map->nbytes() : 0) +
+         transposed_.nbytes() + sources_.nbytes() + transposed_entries_.nbytes() +
+         samples_.nbytes();
 }
 
 }  // namespace mezzo::sparse

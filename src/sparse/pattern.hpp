@@ -1,41 +1,56 @@
-// The places of a matrix's entries, planned for each orientation in use. Matrices that differ only
-// in their values share one.
+// Where a matrix has terms, in both orientations, and which entries they come from. Matrices that
+// differ only in their values share one.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <utility>
 
 #include "core/lazy.hpp"
-#include "sparse/damage.hpp"
-#include "sparse/plan.hpp"
+#include "sparse/assemble.hpp"
+#include "sparse/scaling/damage.hpp"
 #include "sparse/values.hpp"
 
 namespace mezzo::sparse {
 
 class pattern {
  public:
-  explicit pattern(const csr& matrix) : direct_(make_plan(matrix)) {}
+  explicit pattern(assembly made) : direct_(std::move(made)) {}
 
-  [[nodiscard]] const plan& planned(bool transposed) const;
-
-  /// The values of one orientation, from those of the other. If there will be more, it keeps the
-  /// permutation.
-  [[nodiscard]] values flip(const values& from, bool to_transposed, bool expect_more) const;
-
-  [[nodiscard]] const core::lazy<witnesses>& witnesses_for(bool transposed) const {
-    return witnesses_[transposed ? 1 : 0];
+  [[nodiscard]] const assembly& direct() const { return direct_; }
+  [[nodiscard]] std::int64_t entries() const {
+    return direct_.map ? direct_.map->entries() : direct_.matrix.nnz;
   }
 
-  [[nodiscard]] std::int64_t nbytes() const {
-    return direct_.nbytes() + transposed_.nbytes() + sources_.nbytes() + witnesses_[0].nbytes() +
-           witnesses_[1].nbytes();
-  }
+  /// The transpose is built on first use. Ask for its values or its `entry_numbers` first, and one
+  /// sort serves both.
+  [[nodiscard]] const csr& terms(bool transposed) const;
+
+  /// The values of the transpose. If more are to come, the permutation is kept.
+  [[nodiscard]] values transpose_values(const values& from, bool expect_more) const;
+
+  /// For each term, its first entry. Null if those are the same numbers.
+  [[nodiscard]] const positions* entry_numbers(bool transposed) const;
+
+  /// Whether the entries are in that orientation's CSR order, with no repeats.
+  [[nodiscard]] bool is_coalesced(bool transposed) const;
+
+  [[nodiscard]] const core::lazy<column_samples>& samples() const { return samples_; }
+
+  [[nodiscard]] std::int64_t nbytes() const;
 
  private:
-  plan direct_;
-  core::lazy<plan> transposed_;
-  core::lazy<core::buffer<std::uint32_t>> sources_;
-  std::array<core::lazy<witnesses>, 2> witnesses_;
+  /// For each term of the transpose, its position in the matrix.
+  [[nodiscard]] positions find_sources() const;
+
+  assembly direct_;
+  core::lazy<csr> transposed_;
+  core::lazy<positions> sources_;
+  core::lazy<positions> transposed_entries_;  ///< Only if there is a map.
+  core::lazy<bool> transpose_is_coalesced_;
+  core::lazy<column_samples> samples_;
 };
+
+/// The values of the transpose, given where its terms come from.
+values permuted(const values& from, const positions& sources);
 
 }  // namespace mezzo::sparse

@@ -49,4 +49,10 @@ struct values {
   [[nodiscard]] std::int64_t nbytes() const { return stored.nbytes() + factors.nbytes(); }
 };
 
+struct stored_values {
+  sparse::values values;
+  std::int64_t underflows;
+  std::int64_t degraded;
+};
+
 }  // namespace mezzo::sparse

@@ -223,10 +223,10 @@ static void test_sparse(void) {
   OK(mezzo_sparse_new(&entries, &storage, &made[0]));
   float short_numbers[2] = {0};
   float long_numbers[] = {1, 10, 100};
-  int64_t places[2] = {0};
+  int64_t winning_entries[2] = {0};
   const mezzo_view x = mezzo_vector(long_numbers, MEZZO_F32, 3);
   const mezzo_view y = mezzo_vector(short_numbers, MEZZO_F32, 2);
-  const mezzo_view winners = mezzo_vector(places, MEZZO_I64, 2);
+  const mezzo_view winners = mezzo_vector(winning_entries, MEZZO_I64, 2);
   OK(mezzo_sparse_times_dense(made[0], &x, &y, NULL));
   HOLDS(&y, 201, 30);
   FAILS(mezzo_sparse_times_dense(made[0], &y, &x, NULL), MEZZO_VALUE_ERROR, "matmul: a is 2x3");
@@ -264,6 +264,113 @@ static void test_sparse(void) {
   HOLDS(mezzo_array_view(parts[4]), 0, 2, 3);
   for (int i = 0; i < 5; ++i) mezzo_array_free(parts[i]);
   for (int i = 0; i < 4; ++i) mezzo_sparse_free(made[i]);
+}
+
+/* [0 0 0; 0 0 0; 2 1 0], where the 2 is given as two ones, on either side of the 1. */
+static mezzo_sparse* multigraph(int32_t repeats) {
+  const mezzo_entries entries = {{3, 3},
+                                 false,
+                                 mezzo_vector((const float[]){1, 1, 1}, MEZZO_F32, 3),
+                                 mezzo_vector((const int32_t[]){2, 2, 2}, MEZZO_I32, 3),
+                                 mezzo_vector((const int32_t[]){0, 1, 0}, MEZZO_I32, 3)};
+  mezzo_sparse_options storage = MEZZO_SPARSE_OPTIONS;
+  storage.repeats = repeats;
+  mezzo_sparse* made = NULL;
+  OK(mezzo_sparse_new(&entries, &storage, &made));
+  return made;
+}
+
+static float last_node(const mezzo_sparse* a, int32_t reduce) {
+  float numbers[3] = {0};
+  const mezzo_view x = mezzo_vector((const float[]){4, 7, 0}, MEZZO_F32, 3);
+  const mezzo_view y = mezzo_vector(numbers, MEZZO_F32, 3);
+  mezzo_matmul_options options = MEZZO_MATMUL_OPTIONS;
+  options.reduce = reduce;
+  OK(mezzo_sparse_times_dense(a, &x, &y, &options));
+  return numbers[2];
+}
+
+static void test_entry_order(void) {
+  mezzo_sparse* made[4] = {multigraph(MEZZO_REPEATS_KEEP), multigraph(MEZZO_DEFAULT)};
+  CHECK(last_node(made[0], MEZZO_REDUCE_MEAN) == 5 && last_node(made[0], MEZZO_REDUCE_MAX) == 7 &&
+        last_node(made[0], MEZZO_REDUCE_MIN) == 4);
+  CHECK(last_node(made[1], MEZZO_REDUCE_MEAN) == 7.5);
+  mezzo_sparse_info info = {.size = sizeof info};
+  OK(mezzo_sparse_get_info(made[1], &info));
+  CHECK(info.nnz == 2 && info.num_entries == 3 && info.repeats == MEZZO_REPEATS_SUM);
+
+  const mezzo_view values = mezzo_vector((const float[]){1, 2, 4}, MEZZO_F32, 3);
+  OK(mezzo_sparse_with_values(made[0], &values, NULL, &made[2]));
+  mezzo_array* parts[6] = {NULL};
+  OK(mezzo_sparse_to_coo(made[2], MEZZO_DEFAULT, &parts[0], &parts[1], &parts[2]));
+  HOLDS(mezzo_array_view(parts[0]), 1, 2, 4);
+  HOLDS(mezzo_array_view(parts[1]), 2, 2, 2);
+  HOLDS(mezzo_array_view(parts[2]), 0, 1, 0);
+
+  bool coalesced = true;
+  CHECK(mezzo_sparse_is_coalesced(made[2], &coalesced) == MEZZO_OK && !coalesced);
+  FAILS(mezzo_sparse_to_csr(made[2], MEZZO_DEFAULT, &parts[3], &parts[4], &parts[5]),
+        MEZZO_VALUE_ERROR, "coalesce");
+  OK(mezzo_sparse_coalesce(made[2], &made[3]));
+  CHECK(mezzo_sparse_is_coalesced(made[3], &coalesced) == MEZZO_OK && coalesced);
+  OK(mezzo_sparse_to_csr(made[3], MEZZO_DEFAULT, &parts[3], &parts[4], &parts[5]));
+  HOLDS(mezzo_array_view(parts[3]), 5, 2);
+  for (int i = 0; i < 6; ++i) mezzo_array_free(parts[i]);
+  for (int i = 0; i < 4; ++i) mezzo_sparse_free(made[i]);
+}
+
+static void test_files_of_kept_repeats(void) {
+  const char* path = "c_tests_kept.safetensors";
+  mezzo_sparse* made[4] = {multigraph(MEZZO_REPEATS_KEEP)};
+  FAILS(mezzo_write_sparse("c_tests_kept.mtx", made[0], NULL), MEZZO_VALUE_ERROR, "coalesce");
+  OK(mezzo_write_sparse(path, made[0], NULL));
+  mezzo_file* file = NULL;
+  OK(mezzo_read(path, NULL, &file));
+  const mezzo_entries* entries = NULL;
+  OK(mezzo_file_entries(file, &entries));
+  HOLDS(&entries->columns, 0, 1, 0);
+  mezzo_sparse_options storage = MEZZO_SPARSE_OPTIONS;
+  OK(mezzo_file_sparse(file, &storage, &made[1]));
+  storage.dtype = MEZZO_BF16;
+  OK(mezzo_file_sparse(file, &storage, &made[2]));
+  storage.repeats = MEZZO_REPEATS_SUM;
+  OK(mezzo_file_sparse(file, &storage, &made[3]));
+  CHECK(last_node(made[1], MEZZO_REDUCE_MAX) == 7 && last_node(made[2], MEZZO_REDUCE_MAX) == 7 &&
+        last_node(made[3], MEZZO_REDUCE_MAX) == 8);
+  for (int i = 0; i < 4; ++i) mezzo_sparse_free(made[i]);
+  mezzo_file_free(file);
+  CHECK(remove(path) == 0);
+}
+
+static void test_layouts(void) {
+  const mezzo_entries entries = example();
+  mezzo_sparse_options storage = MEZZO_SPARSE_OPTIONS;
+  mezzo_sparse* made[2] = {NULL};
+  const char* name = NULL;
+  CHECK(mezzo_sparse_layouts(0, &name) == MEZZO_OK && strcmp(name, "rows") == 0);
+  for (size_t position = 1; name != NULL; ++position) {
+    char wanted[64];
+    snprintf(wanted, sizeof wanted, "%s", name);
+    storage.layout = wanted;
+    OK(mezzo_sparse_new(&entries, &storage, &made[0]));
+    CHECK(mezzo_sparse_layout(made[0], &name) == MEZZO_OK && strcmp(name, wanted) == 0);
+    OK(mezzo_sparse_layout_for(made[0], 16, MEZZO_DEFAULT, &name));
+    CHECK(strcmp(name, wanted) == 0 || strcmp(name, "rows") == 0);
+    mezzo_sparse_free(made[0]);
+    OK(mezzo_sparse_layouts(position, &name));
+  }
+  storage.layout = "spiral";
+  FAILS(mezzo_sparse_new(&entries, &storage, &made[0]), MEZZO_VALUE_ERROR, "spiral");
+
+  /* A program that was built before `layout` existed gives a smaller size. */
+  storage.size = offsetof(mezzo_sparse_options, layout);
+  OK(mezzo_sparse_new(&entries, &storage, &made[0]));
+  CHECK(mezzo_sparse_layout(made[0], &name) == MEZZO_OK && strcmp(name, "auto") == 0);
+  mezzo_optimize_options options = MEZZO_OPTIMIZE_OPTIONS;
+  options.measure = 1;
+  OK(mezzo_sparse_optimize(made[0], &options, &made[1]));
+  CHECK(mezzo_sparse_layout(made[1], &name) == MEZZO_OK && strcmp(name, "auto") != 0);
+  for (int i = 0; i < 2; ++i) mezzo_sparse_free(made[i]);
 }
 
 static void test_streams(mezzo_device device) {
@@ -457,10 +564,13 @@ int main(void) {
   test_values_that_do_not_fit();
   test_level_1();
   test_sparse();
+  test_entry_order();
+  test_layouts();
   test_opencl();
   test_inspection();
   test_dense_files();
   test_sparse_files();
+  test_files_of_kept_repeats();
   test_edge_list_columns();
   return 0;
 }

@@ -155,7 +155,10 @@ def test_a_dense_matrix_market_file_from_a_pipe(mezzo, tmp_path):
 
 @pytest.mark.parametrize(
     ("value", "warning"),
-    [(1e-9, "x.npy: 2 of its values became zero"), (4e4, "2 of its 2 places, since it overflows")],
+    [
+        (1e-9, "x.npy: 2 of its values became zero"),
+        (4e4, "2 of its 2 elements, since it overflows"),
+    ],
 )
 def test_lost_values_are_reported(mezzo, value, warning):
     np.save("x.npy", [value, value, 1])

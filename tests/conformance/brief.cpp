@@ -19,11 +19,11 @@ void require_equal(const const_view& got, const const_view& wanted, std::string_
 }
 
 const check sparse("every kernel, briefly: sparse", where::on_devices, [] {
-  const triples places = with_row_lengths({0, 3, 300, 70, 1}, 310);
-  for (const std::int64_t width : {1, 4, 11}) require_exact(places, {.width = width, .beta = 2});
-  require_exact(places, {.width = 3, .a = dtype::cf16, .b = dtype::f8e5m2, .c = dtype::cf32});
+  const triples pattern = with_row_lengths({0, 3, 300, 70, 1}, 310);
+  for (const std::int64_t width : {1, 4, 11}) require_exact(pattern, {.width = width, .beta = 2});
+  require_exact(pattern, {.width = 3, .a = dtype::cf16, .b = dtype::f8e5m2, .c = dtype::cf32});
 
-  const mezzo::sparse_matrix a = places.stored_as(dtype::f16);
+  const mezzo::sparse_matrix a = pattern.stored_as(dtype::f16);
   const dense x = integers(dtype::f16, 310, 7, layout::tight);
   const dense y = integers(dtype::f16, 5, 7, layout::tight);
   const auto winners = [&](const auto& multiply) {

@@ -141,8 +141,8 @@ const check staged_batches(
 
 const check same_sums(
     "devices: a row of 70,000 entries has the host's reproducible bits", where::on_devices, [] {
-      const triples places = with_row_lengths({128, 129, 2049, 32'768, 32'769, 70'000}, 70'000);
-      const sparse_matrix a = with_real_values(places, false).stored_as(dtype::f32);
+      const triples pattern = with_row_lengths({128, 129, 2049, 32'768, 32'769, 70'000}, 70'000);
+      const sparse_matrix a = with_real_values(pattern, false).stored_as(dtype::f32);
       dense x(dtype::f32, a.columns(), 5);
       x.fill([](auto...) { return random_real(); });
       for (const auto reduce : {mezzo::aggregation::mean, mezzo::aggregation::min}) {
@@ -170,7 +170,7 @@ const check new_values("devices: new values may come from the device", where::on
           require(floats(tested::matmul(a, x.view(), {.reproducible = true})) ==
                       floats(matmul(b, x.view(), {.reproducible = true})),
                   "the product differs");
-          require(floats(to_csr(a).values) == floats(to_csr(b).values), "the values differ");
+          require(floats(to_coo(a).values) == floats(to_coo(b).values), "the values differ");
         }
       }
     }

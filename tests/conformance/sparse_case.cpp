@@ -17,12 +17,29 @@ triples triples::transposed() const {
   return {columns, rows, values, column_indices, row_indices, imaginary};
 }
 
-mezzo::sparse_matrix triples::stored_as(dtype type) const {
+mezzo::sparse_matrix triples::stored_as(dtype type, mezzo::repeats rule) const {
   std::vector<number> both(imaginary.size());
   for (std::size_t e = 0; e < imaginary.size(); ++e) both[e] = {values[e], imaginary[e]};
   const auto given = both.empty() ? mezzo::const_view(values) : mezzo::const_view(both);
   return mezzo::sparse_matrix(mezzo::coo_view{{rows, columns}, given, row_indices, column_indices},
-                              {.dtype = type});
+                              {.dtype = type, .repeats = rule});
+}
+
+std::vector<std::vector<stored_term>> terms_by_row(const mezzo::sparse_matrix& a) {
+  const mezzo::coo_matrix entries = to_coo(a, dtype::cf64);
+  std::vector<std::vector<stored_term>> rows(a.rows());
+  for (std::int64_t e = 0; e < a.num_entries(); ++e) {
+    rows[entries.row_indices.elements<std::int32_t>()[e]].push_back(
+        {entries.column_indices.elements<std::int32_t>()[e], e,
+         entries.values.elements<number>()[e]});
+  }
+  for (std::vector<stored_term>& row : rows) {
+    std::ranges::sort(row, {},
+                      [](const stored_term& each) { return std::pair(each.column, each.entry); });
+    if (a.repeats() == mezzo::repeats::keep) continue;
+    row.erase(std::ranges::unique(row, {}, &stored_term::column).begin(), row.end());
+  }
+  return rows;
 }
 
 triples with_row_lengths(const std::vector<std::int64_t>& lengths, std::int64_t columns) {
@@ -51,8 +68,8 @@ triples with_real_values(triples a, bool complex) {
   return a;
 }
 
-triples with_wild_values(const triples& places, double decades, bool complex) {
-  triples a = with_real_values(places, complex);
+triples with_wild_values(const triples& pattern, double decades, bool complex) {
+  triples a = with_real_values(pattern, complex);
   std::vector<double> scales(a.rows + a.columns);
   for (double& each : scales) {
     each = std::pow(10, decades * static_cast<double>(random_integer(-1000, 1000)) / 1000);

@@ -19,8 +19,18 @@ struct triples {
 
   void add(std::int64_t row, std::int64_t column, double value);
   [[nodiscard]] triples transposed() const;
-  [[nodiscard]] mezzo::sparse_matrix stored_as(dtype type) const;
+  [[nodiscard]] mezzo::sparse_matrix stored_as(dtype type,
+                                               mezzo::repeats rule = mezzo::repeats::sum) const;
 };
+
+struct stored_term {
+  std::int64_t column = 0;
+  std::int64_t entry = 0;  ///< The first, if it is the sum of several.
+  number value;
+};
+
+/// Each row's terms, by column and then by entry.
+std::vector<std::vector<stored_term>> terms_by_row(const mezzo::sparse_matrix& a);
 
 /// Row i has `lengths[i]` entries, at distinct random columns. Its values are small integers.
 triples with_row_lengths(const std::vector<std::int64_t>& lengths, std::int64_t columns);
@@ -28,11 +38,11 @@ triples with_row_lengths(const std::vector<std::int64_t>& lengths, std::int64_t 
 /// Row lengths are random, from zero to `longest`.
 triples ragged(std::int64_t rows, std::int64_t columns, std::int64_t longest);
 
-/// The same places, with values of order one that are round in no type.
+/// The same pattern, with values of order one that are round in no type.
 triples with_real_values(triples a, bool complex);
 
 /// The same, with each row and each column multiplied by up to 10^±decades.
-triples with_wild_values(const triples& places, double decades, bool complex);
+triples with_wild_values(const triples& pattern, double decades, bool complex);
 
 /// The real parts of a times the real (0) or imaginary (1) parts of b, in double and row-major.
 std::vector<double> reference_product(const triples& a, const dense& b, int part = 0);

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "sparse_case.hpp"
+
 namespace conformance {
 namespace {
 
@@ -69,16 +71,13 @@ std::complex<Real> times(number factor, std::complex<Real> z) {
 template <class Real>
 void multiply(const mezzo::sparse_matrix& a, bool conjugate, const dense& b, dense& c,
               const mezzo::matmul_options& options) {
-  const mezzo::csr_matrix csr = to_csr(a, dtype::cf64);
-  const auto values = csr.values.elements<number>();
-  const auto columns = csr.column_indices.elements<std::int32_t>();
-  const auto offsets = csr.row_offsets.elements<std::int32_t>();
+  const auto rows = terms_by_row(a);
   const Real sign = !is_complex(a.dtype()) ? 0 : conjugate ? -1 : 1;
   std::vector<term<Real>> terms;
   c.fill([&](std::int64_t i, std::int64_t j) {
     terms.clear();
-    for (std::int32_t e = offsets[i]; e < offsets[i + 1]; ++e) {
-      terms.push_back(make_term<Real>(values[e], b.at(columns[e], j), a.scaled()));
+    for (const stored_term& each : rows[i]) {
+      terms.push_back(make_term<Real>(each.value, b.at(each.column, j), a.scaled()));
     }
     std::complex<Real> total = sum<Real>(terms, sign);
     if (options.reduce == mezzo::aggregation::mean && !terms.empty()) {

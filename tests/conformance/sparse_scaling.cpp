@@ -37,8 +37,8 @@ void require_bound(const triples& exact, const mezzo::sparse_matrix& a, std::int
 const check wild("scaling: wild rows and columns keep the bound, both ways", [] {
   for (const dtype type : {dtype::f16, dtype::cf16, dtype::f8e4m3fn, dtype::f8e5m2, dtype::bf16}) {
     for (const double decades : {4, 12, 28}) {
-      for (const triples& places : {ragged(300, 200, 4), ragged(60, 300, 90), with_hubs()}) {
-        const triples exact = with_wild_values(places, decades, is_complex(type));
+      for (const triples& pattern : {ragged(300, 200, 4), ragged(60, 300, 90), with_hubs()}) {
+        const triples exact = with_wild_values(pattern, decades, is_complex(type));
         const mezzo::sparse_matrix a = exact.stored_as(type);
         require(a.degraded() == 0, name(type), " has ", a.degraded(), " degraded lines");
         require_bound(exact, a, any_of(std::array{1, 5, 17}));
@@ -115,7 +115,7 @@ const check intermediates("scaling: nothing overflows or flushes unless the prod
 const check as_f32("scaling: a product has the bits of the same values stored as f32", [] {
   const mezzo::sparse_matrix a =
       with_wild_values(ragged(700, 90, 40), 8, false).stored_as(dtype::f16);
-  const mezzo::sparse_matrix wide(to_csr(a), {.dtype = dtype::f32});
+  const mezzo::sparse_matrix wide(to_coo(a), {.dtype = dtype::f32});
   require(a.scaled() && !wide.scaled(), "the wrong one is scaled");
   for (const dtype type : float_types) {
     for (const std::int64_t width : {1, 4, 16, 70}) {

@@ -14,23 +14,13 @@ using mezzo::aggregation;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// A real matrix in CSR order.
-struct listing {
-  explicit listing(const mezzo::sparse_matrix& a) : csr(to_csr(a, dtype::f64)) {}
-
-  mezzo::csr_matrix csr;
-  std::span<const double> values = csr.values.elements<double>();
-  std::span<const std::int32_t> columns = csr.column_indices.elements<std::int32_t>();
-  std::span<const std::int32_t> offsets = csr.row_offsets.elements<std::int32_t>();
-};
-
 /// One element of the product, and its winner.
-std::pair<double, std::int64_t> reduce_row(const listing& a, const dense& b, std::int64_t i,
+std::pair<double, std::int64_t> reduce_row(const std::vector<stored_term>& row, const dense& b,
                                            std::int64_t j, aggregation reduce, dtype sums) {
   double result = 0;
   std::int64_t winner = -1;
-  for (std::int64_t e = a.offsets[i]; e < a.offsets[i + 1]; ++e) {
-    const double term = a.values[e] * b.get(a.columns[e], j);
+  for (const auto& [column, e, value] : row) {
+    const double term = value.real() * b.get(column, j);
     const bool beats = reduce == aggregation::max ? term > result : term < result;
     if (reduce == aggregation::mean) {
       result += term;
@@ -39,7 +29,7 @@ std::pair<double, std::int64_t> reduce_row(const listing& a, const dense& b, std
       winner = e;
     }
   }
-  const int length = std::max(a.offsets[i + 1] - a.offsets[i], 1);
+  const double length = std::max(static_cast<double>(row.size()), 1.0);
   return {reduce == aggregation::mean ? round_to(sums, result / length) : result, winner};
 }
 
@@ -64,11 +54,11 @@ void require_reduction(const mezzo::sparse_matrix& a, aggregation reduce,
     tested::matmul(a, b.view(), c.view(), options);
   }
 
-  const listing entries(a);
+  const auto rows = terms_by_row(a);
   const dtype sums = result_type(result_type(a.dtype(), dtype::f32), result_type(with.b, with.c));
   dense wanted(with.c, a.rows(), with.width);
   wanted.fill([&](std::int64_t i, std::int64_t j) {
-    const auto [value, winner] = reduce_row(entries, b, i, j, reduce, sums);
+    const auto [value, winner] = reduce_row(rows[i], b, j, reduce, sums);
     require(!options.winners || winners.get(i, j) == static_cast<double>(winner), "the winner at (",
             i, ", ", j, ") is ", winners.get(i, j), ", not ", winner);
     const double scaled = with.alpha.real() * value;
@@ -122,12 +112,13 @@ void require_samples(const mezzo::sparse_matrix& a, const product_case& with) {
   const mezzo::view vector(out.view().data(), with.c, {a.nnz()}, {out.view().strides()[0]});
   tested::sddmm(a, x.view(), y.view(), with.conjugate_c ? conjugated(vector) : vector);
 
-  const listing entries(a);
+  const auto rows = terms_by_row(a);
   dense wanted(with.c, a.nnz(), 1);
   for (std::int64_t i = 0; i < a.rows(); ++i) {
-    for (std::int64_t e = entries.offsets[i]; e < entries.offsets[i + 1]; ++e) {
+    for (const stored_term& term : rows[i]) {
+      const std::int64_t e = term.entry;
       number sum;
-      for (std::int64_t k = 0; k < with.width; ++k) sum += x.at(i, k) * y.at(entries.columns[e], k);
+      for (std::int64_t k = 0; k < with.width; ++k) sum += x.at(i, k) * y.at(term.column, k);
       wanted.set(e, 0, sum);
       require(out.at(e, 0) == wanted.at(e, 0), name(with.a), " and ", with.b_layout, " ",
               name(with.b), " at width ", with.width, ": entry ", e, " is ", out.at(e, 0), ", not ",
@@ -195,19 +186,17 @@ void require_same_products(const mezzo::sparse_matrix& a, const mezzo::sparse_ma
 
 const check new_values("with_values: it equals a matrix built afresh, both ways", [] {
   for (const dtype type : {dtype::f16, dtype::f8e4m3fn, dtype::f64}) {
-    for (const triples& places : {ragged(300, 200, 9), with_hubs()}) {
-      const mezzo::sparse_matrix first = places.stored_as(type);
+    for (const triples& pattern : {ragged(300, 200, 9), with_hubs()}) {
+      const mezzo::sparse_matrix first = pattern.stored_as(type);
       for (const double decades : {0, 9, 0}) {
-        const triples next = with_wild_values(places, decades, false);
-        const mezzo::array values = to_csr(next.stored_as(dtype::f64)).values;
-        require_same_products(first.with_values(values), next.stored_as(type));
-        const mezzo::array turned = to_csr(transposed(next.stored_as(dtype::f64))).values;
-        if (!first.with_values(values).scaled()) {
-          require_same_products(transposed(first).with_values(turned),
+        const triples next = with_wild_values(pattern, decades, false);
+        require_same_products(first.with_values(next.values), next.stored_as(type));
+        if (!first.with_values(next.values).scaled()) {
+          require_same_products(transposed(first).with_values(next.values),
                                 transposed(next.stored_as(type)));
         }
       }
-      require_same_products(first, places.stored_as(type));
+      require_same_products(first, pattern.stored_as(type));
     }
   }
 });

@@ -28,6 +28,7 @@ add_library(mezzo_emulated STATIC
   ${kernels}
   $<TARGET_OBJECTS:mezzo_cuda_host>
   $<TARGET_OBJECTS:mezzo_host>
+  ${mezzo_kernel_objects}
   $<TARGET_OBJECTS:mezzo_opencl>
   emulator/cublas.cpp
   emulator/gemm.cpp

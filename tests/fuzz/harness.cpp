@@ -102,7 +102,7 @@ void check(const mezzo::coo_matrix& triples) {
   std::ignore = to_csr(triples);
 }
 
-void check(const mezzo::sparse_matrix& matrix) { check(to_coo(to_csr(matrix))); }
+void check(const mezzo::sparse_matrix& matrix) { check(to_coo(matrix)); }
 
 }  // namespace
 

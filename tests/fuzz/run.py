@@ -81,7 +81,7 @@ def seeds() -> dict[str, tuple[str, list[bytes]]]:
     archives = [saved(scipy.sparse.save_npz, each) for each in matrices]
     model = safetensors.numpy.save({"a": arrays[0], "b": arrays[1]}, {"k": "v"})
     foreign = model.replace(b'"BOOL"', b'"F4"  ')
-    scaled = (HERE.parent / "io" / "sparse_version_1.safetensors").read_bytes()
+    layouts = [path.read_bytes() for path in sorted(HERE.parent.glob("io/sparse_version_*"))]
     whole = [archives[0], saved(np.savez, a=SQUARE), gzip.compress(model), gzip.compress(texts[0])]
     return {
         "matrix_market": ("", texts),
@@ -90,7 +90,7 @@ def seeds() -> dict[str, tuple[str, list[bytes]]]:
         "sparse_npz": ("npz", [members(each) for each in archives]),
         "safetensors": (
             "safetensors",
-            [unwrapped(each, 0, 8) for each in (model, foreign, scaled)],
+            [unwrapped(each, 0, 8) for each in (model, foreign, *layouts)],
         ),
         "containers": ("", [*whole, saved(np.save, SQUARE)]),
     }

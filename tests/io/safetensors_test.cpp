@@ -127,7 +127,7 @@ TEST_F(safetensors, keeps_a_matrix_with_its_scales_in_every_product_type) {
     EXPECT_EQ(back.dtype(), type);
     EXPECT_EQ(values_of(back.row_scales()), values_of(saved.row_scales()));
     EXPECT_EQ(values_of(back.column_scales()), values_of(saved.column_scales()));
-    EXPECT_EQ(complex_values_of(to_csr(back).values), complex_values_of(to_csr(saved).values));
+    EXPECT_EQ(complex_values_of(to_coo(back).values), complex_values_of(to_coo(saved).values));
   }
 }
 
@@ -143,8 +143,8 @@ TEST_F(safetensors, reads_version_1_of_the_sparse_layout) {
     return bytes.replace(bytes.find(from), from.size(), to);
   };
   EXPECT_TRUE(
-      unreadable(changed(R"(version":"1")", R"(version":"2")"),
-                 "version 2 of Mezzo's sparse layout, but this Mezzo reads only version 1"));
+      unreadable(changed(R"(version":"1")", R"(version":"3")"),
+                 "version 3 of Mezzo's sparse layout, but this Mezzo reads only versions 1 and 2"));
   EXPECT_TRUE(unreadable(changed(R"(rows":"2")", R"(rows":"3")"), "must have 4 entries, not 3"));
   EXPECT_TRUE(unreadable(changed(R"(columns":"3")", R"(columns":"2")"), "must be from 0 to 1"));
   EXPECT_TRUE(unreadable(changed("row_exponents", "row_exponentz"), "no array 'row_exponents'"));

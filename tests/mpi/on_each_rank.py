@@ -43,6 +43,14 @@ def test_it_tells_of_the_whole_and_of_its_own(whole, a):
         pickle.dumps(a)
 
 
+@pytest.mark.parametrize("layout", ["auto", *mezzo.sparse_layouts()])
+def test_repeats_may_be_kept(layout):
+    block = ([1.0, 2, 5], ([0, 0, 0], [0, WORLD.size, 0]))
+    a = mezzo.mpi.sparse(WORLD, block, shape=(1, WORLD.size + 1), repeats="keep", layout=layout)
+    x = np.ones(WORLD.size + 1)[a.own_columns]
+    assert (a.nnz, mezzo.mpi.matmul(a, x, reduce="max").tolist()) == (3 * WORLD.size, [5])
+
+
 def test_products_have_the_bits_of_one_machine(whole, a, rng):
     alone = mezzo.sparse(whole, "f16")
     x = rng.standard_normal((41, 7)).astype(ml_dtypes.bfloat16)

@@ -106,18 +106,19 @@ void compare_product(dice& from, const sparse_matrix& stored,
 }
 
 /// Returns whether the matrix was scaled.
-bool compare(std::uint64_t seed, std::initializer_list<types> choices, device where) {
+bool compare(std::uint64_t seed, std::initializer_list<types> choices, device where,
+             repeats rule = repeats::sum) {
   SCOPED_TRACE("seed " + std::to_string(seed) + ", rank " + std::to_string(rank()));
   dice from(seed);
   const types with = from.pick(choices);
   triples entries = random_matrix(from, is_complex(with.a));
   vary_sizes(from, entries);
-  const sparse_matrix whole(entries, {.dtype = with.a});
+  const sparse_matrix whole(entries, {.dtype = with.a, .repeats = rule});
   const index_range rows = from.share(whole.rows());
   distribution how{.scratch_bytes = from.pick<std::int64_t>({0, 30'000, 1 << 28})};
   if (from.below(2) == 0) how.own_columns = from.share(whole.columns()).count;
   const distributed_sparse_matrix a(MPI_COMM_WORLD, entries.block(rows),
-                                    {.dtype = with.a, .device = where}, how);
+                                    {.dtype = with.a, .device = where, .repeats = rule}, how);
 
   EXPECT_EQ(a.own_rows(), rows);
   EXPECT_EQ(a.own_columns().count, how.own_columns.value_or(a.own_columns().count));
@@ -152,6 +153,18 @@ TEST(Products, HaveTheScalesAndBitsOfOneMachine) {
   EXPECT_LT(scaled, cases / 2);
 }
 
+TEST(Products, KeepRepeatsAsOneMachineDoes) {
+  for (int seed = 0; seed < 60; ++seed) {
+    compare(seed, {{f16, f16, f32}, {bf16, f32, f32}, {cf16, cf16, cf32}}, device{}, repeats::keep);
+  }
+  if (ranks() == 1) return;
+  const sparse_options options{.repeats = is_last() ? repeats::keep : repeats::sum};
+  const std::string said = refusal([&] {
+    return distributed_sparse_matrix(MPI_COMM_WORLD, chain(9).block(even_share(9)), options);
+  });
+  EXPECT_NE(said.find("repeats is keep"), std::string::npos) << said;
+}
+
 TEST(Products, RunOnAnyDevices) {
   const std::vector<device> all = devices();
   if (all.size() == 1) GTEST_SKIP() << "there is no device but the host";
@@ -170,7 +183,7 @@ TEST(Products, AreExactInTheDefaultOrder) {
     for (std::int64_t e = 0; e < far; ++e) entries.add(from.below(size), from.below(size), 0);
     for (auto& value : entries.values) value = static_cast<double>(from.below(7) - 3);
     const sparse_matrix whole(entries, {.dtype = f16});
-    const csr_matrix csr = to_csr(whole);
+    const csr_matrix csr = to_csr(coalesce(whole));
     const index_range rows = split_rows(csr.row_offsets, ranks())[rank()];
     const distributed_sparse_matrix a(MPI_COMM_WORLD, take_rows(csr, rows));
     const array b = random_array(from, f16, {size, 16}, true);

@@ -45,6 +45,13 @@ def both(build, launch):
     return run
 
 
+@pytest.mark.parametrize("repeats", ["kept", "summed"])
+def test_a_file_keeps_its_rule_for_repeats(both, repeats):
+    np.save("b.npy", np.ones(3, np.float16))
+    a = Path(__file__).resolve().parents[1] / "io" / f"sparse_version_2_{repeats}.safetensors"
+    both(3, a, "b.npy", "--reduce", "mean")
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
 def test_each_orientation_has_the_bits_of_one_machine(both, ranks):
     scipy.io.mmwrite("a.mtx", wild((70, 45)))

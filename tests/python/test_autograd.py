@@ -84,7 +84,7 @@ def test_gradients_of_samples_and_of_complex_numbers(dtype):
 @pytest.mark.parametrize("reduce", REDUCTIONS)
 def test_the_operators_pass_opcheck(reduce):
     a = matrix()
-    given, f64 = (a._ticket.tensor, [5, 4, 9]), torch.float64
+    given, f64 = (a._handle.tensor, [5, 4, 9, 9]), torch.float64
     for values in (None, leaf(9)):
         operands = (f64, leaf(4, 3), values, reduce, False, f64)
         torch.library.opcheck(torch.ops.mezzo.spmm.default, (*given, *operands))
@@ -115,7 +115,7 @@ def test_the_matrix_lives_until_backward_has_run_and_no_longer(compiles):
     multiply(matrix(), x)
     a = matrix()
     wanted = a.to_torch().to_dense().sum(0)
-    holder = weakref.ref(a._ticket.holder)
+    holder = weakref.ref(a._handle.holder)
     result = multiply(a, x)
     del a
     gc.collect()

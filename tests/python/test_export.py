@@ -28,7 +28,8 @@ def test_every_way_out_is_exact(dtype, size):
     for wanted, matrix in ((dense, a), (dense.conj().T, a.H)):
         for copy in (
             matrix,
-            mezzo.sparse(matrix.to_csr(), shape=matrix.shape),
+            mezzo.sparse(matrix.coalesce().to_csr(), shape=matrix.shape),
+            mezzo.sparse(matrix.to_coo(), shape=matrix.shape),
             mezzo.sparse(matrix.to_torch()),
             pickle.loads(pickle.dumps(matrix)),
         ):
@@ -62,9 +63,9 @@ def test_pickles_in_format_1_still_load():
 
 
 def test_a_pickle_from_a_later_version_says_so():
-    load, (version, state) = build("f16")[1].__reduce__()
+    load, (_, state) = build("f16")[1].__reduce__()
     with pytest.raises(ValueError, match="by a later Mezzo"):
-        load(version + 1, state)
+        load(3, state)
 
 
 def test_the_dtype_is_a_name_that_numpy_understands():

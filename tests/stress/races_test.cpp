@@ -43,7 +43,7 @@ class Races : public with_files {
 };
 
 TEST_F(Races, ToTheFirstUseOfATranspose) {
-  const array values = to_csr(fresh()).values;
+  const array values = to_coo(fresh()).values;
   for (int round = 0; round < 10; ++round) {
     const sparse_matrix a = fresh();
     all_at_once([&](int i) {
@@ -53,7 +53,7 @@ TEST_F(Races, ToTheFirstUseOfATranspose) {
                      : a;
       EXPECT_GT(own.nbytes(), 0);
       if (i % 3 == 1) {
-        EXPECT_EQ(sddmm(transposed(own), x, x).size(), a.nnz());
+        EXPECT_EQ(sddmm(transposed(own), x, x).size(), a.num_entries());
       }
       EXPECT_TRUE(same_bytes(matmul(transposed(own), x), wanted));
     });

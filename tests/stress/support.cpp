@@ -48,7 +48,7 @@ std::vector<job> every_job(const std::filesystem::path& folder) {
       {"new values",
        [=] {
          const sparse_matrix a = stored();
-         return to_csr(transposed(a.with_values(sddmm(a, *x, *x, dtype::f32)))).values;
+         return to_csr(coalesce(transposed(a.with_values(sddmm(a, *x, *x, dtype::f32))))).values;
        }},
       {"dense", [=] { return matmul(transposed(*x), *x); }},
       {"wide dense", [=] { return matmul(*x, transposed(sliced(*x, 0, {0, 100}))); }},

@@ -129,7 +129,7 @@ TEST(with_values, leaves_the_original_and_inherits_its_scaling) {
   const sparse_matrix a = full(2, {1, 2, 3, 4});
   EXPECT_EQ(values_of(a.with_values(reals{5, 6, 7, 8})), (reals{5, 6, 7, 8}));
   EXPECT_EQ(values_of(transposed(transposed(a).with_values(reals{5, 6, 7, 8}))),
-            (reals{5, 7, 6, 8}));
+            (reals{5, 6, 7, 8}));
   EXPECT_EQ(values_of(a), (reals{1, 2, 3, 4}));
   const reals large{1, 1, 0x1p20, 1};
   EXPECT_EQ(values_of(a.with_values(large)), large);
@@ -168,18 +168,19 @@ TEST(with_values, keeps_four_bytes_an_entry_for_the_transpose) {
   EXPECT_EQ(b.nbytes(), (2 * one_way) + (4 * a.nnz()));
 }
 
-TEST(to_csr, gives_any_orientation_in_csr_order) {
+TEST(to_csr, gives_any_orientation_once_it_is_coalesced) {
   const complexes values{{1, 2}, {3, 4}, {5, 6}};
   const integers rows{1, 0, 0};
   const integers columns{0, 2, 0};
   const sparse_matrix a(coo_view{{2, 3}, values, rows, columns}, {.dtype = dtype::cf16});
-  const csr_matrix parts = to_csr(adjoint(a));
+  EXPECT_TRUE(refuses([&] { std::ignore = to_csr(a); }, "coalesce"));
+  const csr_matrix parts = to_csr(coalesce(adjoint(a)));
   EXPECT_EQ(parts.shape, (dims{3, 2}));
   EXPECT_EQ(parts.values.dtype(), dtype::cf16);
   EXPECT_EQ(complex_values_of(parts.values), (complexes{{5, -6}, {1, -2}, {3, -4}}));
   EXPECT_EQ(values_of(parts.column_indices), (reals{0, 1, 0}));
   EXPECT_EQ(values_of(parts.row_offsets), (reals{0, 2, 2, 3}));
-  EXPECT_TRUE(refuses([&] { std::ignore = to_csr(a, dtype::f32); }, "drop the imaginary",
+  EXPECT_TRUE(refuses([&] { std::ignore = to_csr(coalesce(a), dtype::f32); }, "drop the imaginary",
                       error_kind::type));
 }
 

@@ -13,9 +13,10 @@ using SparseArrays: SparseMatrixCSC
 
 export BFloat16, DeviceArray, Float8E4M3FN, Float8E5M2, MezzoError, SparseMatrix, Vec
 
-public aligned, asum, axpy!, convert!, degraded, device, devices, dot, dotc, dotu, gemm, gemm!, gemv,
-    gemv!, ger!, geru!, herk!, iamax, iamin, nbytes, nrm2, num_threads, rot!, scal!, scaled,
-    set_num_threads, swap!, synchronize, syrk!, to, underflows
+public aligned, asum, axpy!, coalesce, convert!, degraded, device, devices, dot, dotc, dotu,
+    entry_indices, gemm, gemm!, gemv, gemv!, ger!, geru!, herk!, iamax, iamin, is_coalesced, layout,
+    layout_for, nbytes, nrm2, num_entries, num_threads, optimize, repeats, rot!, scal!, scaled,
+    sddmm!, set_num_threads, sparse_layouts, swap!, synchronize, syrk!, to, underflows, with_values
 
 include("library.jl")
 include("handles.jl")
@@ -25,5 +26,7 @@ include("views.jl")
 include("arrays.jl")
 include("blas.jl")
 include("sparse.jl")
+include("entries.jl")
+include("layouts.jl")
 
 end

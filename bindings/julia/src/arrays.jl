@@ -27,7 +27,7 @@ DeviceArray{T}(::UndefInitializer, target::AbstractString, dims::Integer...) whe
 function items(x::DeviceArray{T}) where {T}
     x.owner.pointer == C_NULL && throw(ArgumentError("the DeviceArray has been finalized"))
     bytes = GC.@preserve x unsafe_load(@call array_view(x.owner::Ptr{Cvoid})::Ptr{View})
-    Layout(Ptr{T}(bytes.data), x.size, Base.size_to_strides(1, x.size...), bytes.device, false)
+    Strided(Ptr{T}(bytes.data), x.size, Base.size_to_strides(1, x.size...), bytes.device, false)
 end
 
 Base.size(x::DeviceArray) = x.size
@@ -67,9 +67,9 @@ device(x::AbstractArray)::String = name_of(items(x).device)
 The dimensions are reversed, which makes a whole array row-major. Numbers stay numbers, so that a
 conjugate is applied, and anything else is copied as bytes.
 """
-copied(x::Layout{<:Element}) = View(rearranged(x, reverse(x.size), reverse(x.strides)))
-copied(x::Layout{T}) where {T} = View(
-    Layout(
+copied(x::Strided{<:Element}) = View(rearranged(x, reverse(x.size), reverse(x.strides)))
+copied(x::Strided{T}) where {T} = View(
+    Strided(
         Ptr{UInt8}(x.first), (reverse(x.size)..., sizeof(T)),
         ((reverse(x.strides) .* sizeof(T))..., 1), x.device, false,
     ),

@@ -23,12 +23,12 @@ ProductOptions(
     reproducible, C_NULL, C_NULL, refuse_overflow, 0,
 )
 
-as_matrix(x::Layout{T,1}) where {T} = rearranged(x, (x.size[1], 1), (x.strides[1], 0))
-as_matrix(x::Layout) = x
+as_matrix(x::Strided{T,1}) where {T} = rearranged(x, (x.size[1], 1), (x.strides[1], 0))
+as_matrix(x::Strided) = x
 
 "The matrix that a BLAS flag makes of `x`."
-function operand(flag::AbstractChar, x::AbstractArray)::Layout
-    matrix = as_matrix(layout(x))
+function operand(flag::AbstractChar, x::AbstractArray)::Strided
+    matrix = as_matrix(strided(x))
     flag in "Nn" && return matrix
     flag in "Tt" && return transposed(matrix)
     flag in "Cc" || throw(ArgumentError("'$flag' is not 'N', 'T' or 'C'"))
@@ -51,8 +51,8 @@ function gemm!(
     C
 end
 
-number_type(::Layout{T}) where {T} = T
-new_product(a::Layout, b::Layout, size::Int...) =
+number_type(::Strided{T}) where {T} = T
+new_product(a::Strided, b::Strided, size::Int...) =
     new_array(result_type(number_type(a), number_type(b)), a.device, size)
 
 """
@@ -78,7 +78,7 @@ gemv!(
 "The same into a new vector."
 function gemv(tA::AbstractChar, alpha::Number, A::AbstractVecOrMat, x::AbstractVector)
     a = operand(tA, A)
-    gemm!(tA, 'N', alpha, A, x, 0, new_product(a, layout(x), a.size[1]); refuse_overflow = true)
+    gemm!(tA, 'N', alpha, A, x, 0, new_product(a, strided(x), a.size[1]); refuse_overflow = true)
 end
 gemv(tA::AbstractChar, A::AbstractVecOrMat, x::AbstractVector) = gemv(tA, 1, A, x)
 
@@ -106,11 +106,11 @@ for (name, mark) in ((:syrk, "transpose(op(A))"), (:herk, "op(A)'"))
     end
 end
 
-vector(x::AbstractArray)::View = View(flattened(layout(x)))
+vector(x::AbstractArray)::View = View(flattened(strided(x)))
 
 "The real type in which sums over these arrays run."
 sum_type(xs::AbstractArray...)::DataType =
-    any(x -> real(number_type(layout(x))) == Float64, xs) ? Float64 : Float32
+    any(x -> real(number_type(strided(x))) == Float64, xs) ? Float64 : Float32
 is_complex(x::AbstractArray)::Bool = eltype(x) <: Complex
 
 function sum_of(sum::ComplexF64, x::AbstractArray, y::AbstractArray)::Number
@@ -187,7 +187,7 @@ end
 "Some elements of `parent`, which it keeps alive."
 struct Every{T} <: AbstractVector{T}
     parent::AbstractArray
-    items::Layout{T,1}
+    items::Strided{T,1}
 end
 
 Base.size(x::Every) = x.items.size
@@ -195,7 +195,7 @@ items(x::Every) = x.items
 
 "`n` elements that are `step` apart. With a negative step they run backwards, and end at the first."
 function every(n::Integer, x::AbstractArray, step::Integer)::Every
-    all = flattened(layout(x))
+    all = flattened(strided(x))
     last = Base.checked_mul(max(Int(n) - 1, 0), abs(Int(step)))
     n == 0 || (n > 0 && last < all.size[1]) ||
         throw(BoundsError(1:all.size[1], n > 0 ? last + 1 : n))

@@ -75,14 +75,18 @@ Device(name::AbstractString) =
 name_of(target::Device)::String =
     unsafe_string(result(place -> @call(device_name(target::Device, place::Ref{Cstring})), Cstring))
 
-"The names of the devices here, such as `\"cpu\"`, `\"cuda:0\"` and `\"opencl:0\"`."
-function devices()::Vector{String}
+"Collects the names that `ask(position, place)` gives, up to the first null."
+function listed(ask::F)::Vector{String} where {F}
     names = String[]
     while true
-        name = result(place -> @call(devices(length(names)::Csize_t, place::Ref{Cstring})), Cstring)
+        name = result(place -> ask(length(names), place), Cstring)
         name == C_NULL ? (return names) : push!(names, unsafe_string(name))
     end
 end
+
+"The names of the devices here, such as `\"cpu\"`, `\"cuda:0\"` and `\"opencl:0\"`."
+devices()::Vector{String} =
+    listed((position, place) -> @call devices(position::Csize_t, place::Ref{Cstring}))
 
 "Waits for all of a device's work."
 synchronize(target::AbstractString)::Nothing = @call synchronize(Device(target)::Device)

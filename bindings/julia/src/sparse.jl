@@ -18,7 +18,8 @@ struct SparseOptions
     row_scales::Ptr{View}
     column_scales::Ptr{View}
     allow_underflow::Int32
-    reserved::Int32
+    repeats::Int32
+    layout::Ptr{UInt8}
 end
 
 "As `mezzo_sparse_info`."
@@ -34,17 +35,26 @@ mutable struct SparseInfo
     dtype::Int32
     scaling::Int32
     scaled::Bool
+    num_entries::Int64
+    repeats::Int32
 
     SparseInfo() = new(sizeof(SparseInfo))
 end
 
 """
-    SparseMatrix{T}(A::SparseMatrixCSC; device = "cpu", scaling = :auto, allow_underflow = false)
+    SparseMatrix{T}(A::SparseMatrixCSC; options...)
+    SparseMatrix{T}(I, J, V, m, n; options...)
 
-A copy of `A` that is stored in `T` and planned for products. With `scaling = :auto`, rows and
-columns get power-of-two scales if the values would not otherwise fit; `:none` forbids that. A
-matrix that underflow would harm all the same is refused, unless `allow_underflow` is set. The copy
-cannot be changed or indexed. `sparse` gives its values back.
+A copy of `A`, or of an `m`×`n` matrix's triples, that is stored in `T`. Its entries keep the order
+of `nonzeros(A)` or of `V`. The copy cannot be changed or indexed. `sparse` gives its values back.
+
+- `device = "cpu"`
+- `scaling = :auto` gives rows and columns power-of-two scales if the values would not otherwise
+  fit, and `:none` forbids that.
+- `allow_underflow = false` refuses a matrix that underflow would harm all the same.
+- `repeats = :sum` sums entries that have the same row and column, and `:keep` leaves them as
+  separate terms.
+- `layout = "auto"`, or one of `Mezzo.sparse_layouts()`
 """
 struct SparseMatrix{T}
     handle::Handle
@@ -64,30 +74,50 @@ function new_sparse(make::F; shared::Bool = false)::SparseMatrix where {F}
     SparseMatrix{type_with(info.dtype)}(handle, info)
 end
 
-function from_csc(
-    A::SparseMatrixCSC, code::Int32; device::AbstractString = "cpu", scaling::Symbol = :auto,
-    allow_underflow::Bool = false,
-)
-    rows, columns, values = SparseArrays.findnz(A)
-    rows .-= 1
-    columns .-= 1
-    target = Ref(Device(device))
-    rule = constant("scaling", scaling, (:auto, :none))
-    made = GC.@preserve rows columns values target new_sparse() do place
-        entries = Entries(size(A), false, View(values), View(rows), View(columns))
-        on = Base.unsafe_convert(Ptr{Device}, target)
-        options =
-            SparseOptions(sizeof(SparseOptions), code, rule, on, C_NULL, C_NULL, allow_underflow, 0)
-        @call sparse_new(entries::Ref{Entries}, options::Ref{SparseOptions}, place::Ref{Ptr{Cvoid}})
+const REPEATS = (:sum, :keep)
+
+"Calls `make(options, place)`. An option that is `nothing` has its default, or stays as it was."
+function stored(
+    make::F, code::Int32; device::Union{AbstractString,Nothing} = nothing,
+    scaling::Union{Symbol,Nothing} = nothing, allow_underflow::Union{Bool,Nothing} = nothing,
+    repeats::Union{Symbol,Nothing} = nothing, layout::Union{AbstractString,Nothing} = nothing,
+) where {F}
+    target = Ref(isnothing(device) ? HOST : Device(device))
+    name = String(something(layout, ""))
+    made = GC.@preserve target name new_sparse() do place
+        options = SparseOptions(
+            sizeof(SparseOptions), code,
+            isnothing(scaling) ? DEFAULT : constant("scaling", scaling, (:auto, :none)),
+            isnothing(device) ? C_NULL : Base.unsafe_convert(Ptr{Device}, target), C_NULL, C_NULL,
+            something(allow_underflow, DEFAULT),
+            isnothing(repeats) ? DEFAULT : constant("repeats", repeats, REPEATS),
+            isnothing(layout) ? C_NULL : pointer(Base.unsafe_convert(Cstring, name)),
+        )
+        make(options, place)
     end
-    lost = allow_underflow ? 0 : made.info.degraded
+    # Automatic scaling refuses such a matrix, unless underflow has been allowed.
+    lost = allow_underflow === true || made.info.scaling == 0 ? 0 : made.info.degraded
     lost == 0 || @warn "$lost rows and columns lose accuracy to values too small for $(eltype(made))"
     made
 end
 
-SparseMatrix(A::SparseMatrixCSC; options...) = from_csc(A, DEFAULT; options...)
-SparseMatrix{T}(A::SparseMatrixCSC; options...) where {T} =
-    from_csc(A, dtype(T); options...)::SparseMatrix{T}
+function from_triples(
+    code::Int32, I::AbstractVector{<:Integer}, J::AbstractVector{<:Integer}, V::AbstractVector,
+    m::Integer, n::Integer; options...,
+)
+    rows, columns = collect(I .- 1), collect(J .- 1)
+    values = V isa Union{StridedVector,DeviceArray} ? V : collect(V)
+    GC.@preserve rows columns values stored(code; options...) do how, place
+        entries = Entries((m, n), false, View(values), View(rows), View(columns))
+        @call sparse_new(entries::Ref{Entries}, how::Ref{SparseOptions}, place::Ref{Ptr{Cvoid}})
+    end
+end
+
+SparseMatrix(I, J, V, m, n; options...) = from_triples(DEFAULT, I, J, V, m, n; options...)
+SparseMatrix{T}(I, J, V, m, n; options...) where {T} =
+    from_triples(dtype(T), I, J, V, m, n; options...)::SparseMatrix{T}
+(::Type{M})(A::SparseMatrixCSC; options...) where {M<:SparseMatrix} =
+    M(SparseArrays.findnz(A)..., size(A)...; options...)
 
 Base.eltype(::Type{SparseMatrix{T}}) where {T} = T
 Base.size(A::SparseMatrix) = (A.info.rows, A.info.columns)
@@ -113,7 +143,7 @@ Base.show(io::IO, A::SparseMatrix) = print(
     " entries, on ", device(A),
 )
 
-# These cost nothing. The plan of the transpose is built by its first product, and kept.
+# These cost nothing. The structure of the transpose is built by its first product, and kept.
 Base.transpose(A::M) where {M<:SparseMatrix} =
     new_sparse(shared = true) do place
         @call sparse_transposed(A.handle::Ptr{Cvoid}, place::Ref{Ptr{Cvoid}})
@@ -137,12 +167,12 @@ function taken(array::Ptr{Cvoid})::Vector
     values
 end
 
-"The exact values: in the stored type, or with `Float64` parts if there are scales."
+"The exact values of `coalesce(A)`: in the stored type, or with `Float64` parts if there are scales."
 function SparseArrays.sparse(A::SparseMatrix)::SparseMatrixCSC
     values, columns, offsets = (Ref{Ptr{Cvoid}}() for _ in 1:3)
     @call sparse_to_csr(
-        A.handle::Ptr{Cvoid}, DEFAULT::Int32, values::Ref{Ptr{Cvoid}}, columns::Ref{Ptr{Cvoid}},
-        offsets::Ref{Ptr{Cvoid}},
+        coalesce(A).handle::Ptr{Cvoid}, DEFAULT::Int32, values::Ref{Ptr{Cvoid}},
+        columns::Ref{Ptr{Cvoid}}, offsets::Ref{Ptr{Cvoid}},
     )
     offsets, columns = taken(offsets[]) .+ 1, taken(columns[]) .+ 1
     permutedims(SparseMatrixCSC(reverse(size(A))..., offsets, columns, taken(values[])))

@@ -2,7 +2,7 @@
 # its array must be preserved for as long as it is used.
 
 "Where an array's items are. Strides count items."
-struct Layout{T,N}
+struct Strided{T,N}
     first::Ptr{T}
     size::Dims{N}
     strides::Dims{N}
@@ -12,33 +12,33 @@ end
 
 padded(numbers::Dims{N}) where {N} = ntuple(i -> i <= N ? numbers[i] : 0, Val(MAX_RANK))
 
-function View(x::Layout{T,N})::View where {T,N}
+function View(x::Strided{T,N})::View where {T,N}
     N <= MAX_RANK || throw(ArgumentError("an array has $N dimensions, but may have $MAX_RANK"))
     View(x.first, dtype(T), N, x.device, padded(x.size), padded(x.strides), x.conjugated)
 end
 
-View(x::AbstractArray)::View = View(layout(x))
-View(x::Ref{T}) where {T} = View(Layout(Base.unsafe_convert(Ptr{T}, x), (), (), HOST, false))
+View(x::AbstractArray)::View = View(strided(x))
+View(x::Ref{T}) where {T} = View(Strided(Base.unsafe_convert(Ptr{T}, x), (), (), HOST, false))
 
-rearranged(x::Layout, size::Dims, strides::Dims; offset::Int = 0) =
-    Layout(x.first + offset * sizeof(eltype(x.first)), size, strides, x.device, x.conjugated)
+rearranged(x::Strided, size::Dims, strides::Dims; offset::Int = 0) =
+    Strided(x.first + offset * sizeof(eltype(x.first)), size, strides, x.device, x.conjugated)
 
-conjugated(x::Layout) = Layout(x.first, x.size, x.strides, x.device, !x.conjugated)
-transposed(x::Layout{T,1}) where {T} = rearranged(x, (1, x.size[1]), (0, x.strides[1]))
-transposed(x::Layout{T,2}) where {T} = rearranged(x, reverse(x.size), reverse(x.strides))
+conjugated(x::Strided) = Strided(x.first, x.size, x.strides, x.device, !x.conjugated)
+transposed(x::Strided{T,1}) where {T} = rearranged(x, (1, x.size[1]), (0, x.strides[1]))
+transposed(x::Strided{T,2}) where {T} = rearranged(x, reverse(x.size), reverse(x.strides))
 
 "The lanes of vectors become a first dimension."
-layout(x::AbstractArray) = numbers_in(items(x))
-numbers_in(x::Layout) = x
-numbers_in(x::Layout{Vec{N,T}}) where {N,T} =
-    Layout(Ptr{T}(x.first), (N, x.size...), (1, (x.strides .* nextpow(2, N))...), x.device, false)
+strided(x::AbstractArray) = numbers_in(items(x))
+numbers_in(x::Strided) = x
+numbers_in(x::Strided{Vec{N,T}}) where {N,T} =
+    Strided(Ptr{T}(x.first), (N, x.size...), (1, (x.strides .* nextpow(2, N))...), x.device, false)
 
 not_strided(x::AbstractArray) =
     throw(ArgumentError("a $(typeof(x)) is not strided; collect it first"))
 
 items(x::AbstractArray) = not_strided(x)
 items(x::Union{DenseArray,Base.StridedReinterpretArray}) =
-    Layout(pointer(x), size(x), strides(x), HOST, false)
+    Strided(pointer(x), size(x), strides(x), HOST, false)
 items(x::Transpose{<:Number}) = transposed(items(parent(x)))
 items(x::Adjoint{<:Number}) = conjugated(transposed(items(parent(x))))
 
@@ -68,8 +68,8 @@ function kept_strides(indices::Tuple, steps::Tuple)
 end
 
 "All of the elements as one vector, as the BLAS takes any contiguous array."
-flattened(x::Layout{T,1}) where {T} = x
-function flattened(x::Layout)
+flattened(x::Strided{T,1}) where {T} = x
+function flattened(x::Strided)
     count = prod(x.size)
     long = findall(>(1), x.size)
     length(long) == 1 && return rearranged(x, (count,), (x.strides[only(long)],))

@@ -16,7 +16,7 @@ whole(::Type{Complex{T}}, dims::Int...) where {T} =
 wide(x) = ComplexF64.(Mezzo.to(x, "cpu"))
 
 @testset "Mezzo" begin
-    for part in ("numbers", "vec", "arrays", "blas", "sparse", "package")
+    for part in ("numbers", "vec", "arrays", "blas", "sparse", "entries", "layouts", "package")
         @testset "$part" include("$part.jl")
     end
 end

@@ -18,6 +18,7 @@ from mezzo._core import (
     num_threads,
     set_instruction_set,
     set_num_threads,
+    sparse_layouts,
 )
 from mezzo._dtypes import DtypeName
 from mezzo._inspect import Cost, Fit, Inspection, Recommendation, Structure, Values, inspect
@@ -82,6 +83,7 @@ __all__ = [
     "set_instruction_set",
     "set_num_threads",
     "sparse",
+    "sparse_layouts",
     "swap",
     "synchronize",
     "syrk",

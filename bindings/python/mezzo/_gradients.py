@@ -1,7 +1,7 @@
 """The gradients of the operators under torch.ops.mezzo.
 
 Each gradient is summed wide and rounded once, to the type of its operand. The context holds the
-ticket, which keeps the matrix alive. That is not among the saved tensors, which hooks may replace
+handle, which keeps the matrix alive. That is not among the saved tensors, which hooks may replace
 with copies.
 """
 
@@ -53,7 +53,7 @@ def _adjoint_product(
     sums = sum_type(own, x.dtype, to)
     dtype = sums if sums.is_complex and not to.is_complex else to
     product, _ = call(
-        "spmm", ctx.ticket, ctx.sizes, own, x.conj(), values, "sum", transposed, dtype
+        "spmm", ctx.handle, ctx.sizes, own, x.conj(), values, "sum", transposed, dtype
     )
     return cast(product.conj().resolve_conj(), to)
 
@@ -61,11 +61,11 @@ def _adjoint_product(
 def _samples(ctx: Any, x: Tensor, y: Tensor, to: torch.dtype) -> Tensor:
     sums = sum_type(x.dtype, y.dtype, to)
     dtype = sums if sums.is_complex and not to.is_complex else to
-    return cast(call("sddmm", ctx.ticket, ctx.sizes, x, y, dtype), to)
+    return cast(call("sddmm", ctx.handle, ctx.sizes, x, y, dtype), to)
 
 
 def _save_product(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    ctx.ticket, ctx.sizes, ctx.own, x, values, ctx.reduce, ctx.transposed, _ = inputs
+    ctx.handle, ctx.sizes, ctx.own, x, values, ctx.reduce, ctx.transposed, _ = inputs
     ctx.x_dtype = x.dtype
     # The gradient of x alone needs none of its values.
     ctx.for_values = values is not None and values.requires_grad
@@ -86,7 +86,7 @@ def _product_gradients(ctx: Any, grad: Tensor, _: Tensor) -> _Gradients:
 
 def _sum_gradients(ctx: Any, grad: Tensor, x: Tensor, values: Tensor, like: Tensor) -> _Gradients:
     if ctx.reduce == "mean":
-        lengths = operators.row_lengths(ctx.ticket, ctx.sizes, like)
+        lengths = operators.row_lengths(ctx.handle, ctx.sizes, like)
         grad = grad / lengths.clamp(min=1)[:, None]
     of_x = of_values = None
     if ctx.needs_input_grad[3]:
@@ -100,29 +100,37 @@ def _sum_gradients(ctx: Any, grad: Tensor, x: Tensor, values: Tensor, like: Tens
 def _selection_gradients(
     ctx: Any, grad: Tensor, x: Tensor, values: Any, winners: Tensor
 ) -> _Gradients:
-    """Only the winning terms count. A row with none is sent to a spare entry, and a spare row."""
-    _, x_rows, entries = ctx.sizes
-    columns = operators.entry_columns(ctx.ticket, ctx.sizes, winners)
+    """Only the winning terms count. A row with none is sent to a spare entry, and a spare row.
+
+    Where repeats were summed, a term's first entry is its winner, and stands for all of them.
+    """
+    _, x_rows, entries, nnz = ctx.sizes
+    columns = operators.entry_columns(ctx.handle, ctx.sizes, winners)
+    firsts = None
+    if values is not None and nnz < entries:
+        firsts = operators.first_entries(ctx.handle, ctx.sizes, winners)
     winners = winners.where(winners >= 0, entries)
     rows = pad(columns, (0, 1), value=x_rows)[winners]
     of_x = of_values = None
     if ctx.needs_input_grad[3]:
         if values is None:
-            weights = operators.entry_values(ctx.ticket, ctx.sizes, winners, grad.dtype)
+            weights = operators.entry_values(ctx.handle, ctx.sizes, winners, grad.dtype)
         else:
             weights = cast(values, grad.dtype)
+        if firsts is not None:
+            weights = torch.zeros_like(weights).scatter_add(0, firsts, weights)
         terms = grad * pad(weights, (0, 1))[winners]
         sums = grad.new_zeros(x_rows + 1, grad.shape[1]).scatter_add(0, rows, terms)
         of_x = cast(sums[:-1], ctx.x_dtype)
     if ctx.for_values:
         terms = grad * pad(cast(x, grad.dtype), (0, 0, 0, 1)).gather(0, rows)
         sums = grad.new_zeros(entries + 1).scatter_add(0, winners.flatten(), terms.flatten())
-        of_values = cast(sums[:-1], values.dtype)
+        of_values = cast(sums[:-1] if firsts is None else sums[firsts], values.dtype)
     return of_x, of_values
 
 
 def _save_samples(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.ticket, ctx.sizes, x, y, _ = inputs
+    ctx.handle, ctx.sizes, x, y, _ = inputs
     ctx.twice = x is y
     ctx.save_for_backward(x, y)
 

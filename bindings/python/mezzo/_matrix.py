@@ -40,7 +40,7 @@ class Matrix(Generic[Compiled]):
 
     @property
     def nnz(self) -> int:
-        """Stored entries, after merging duplicates. Explicit zeros count."""
+        """The number of stored terms, after summing any repeats. Explicit zeros count."""
         return self._sizes[2]
 
     @property
@@ -72,7 +72,7 @@ class Matrix(Generic[Compiled]):
     @property
     @uncompiled
     def T(self: Same) -> Same:
-        """The transpose, at no cost. Its plan is built by its first product and kept."""
+        """The transpose, at no cost. Its structure is built by its first product and kept."""
         if self._transpose is None:  # Making one takes several times as long as a small product.
             self._transpose = type(self)(self._matrix.transposed())
         transpose: Same = self._transpose
@@ -81,7 +81,7 @@ class Matrix(Generic[Compiled]):
     @property
     @uncompiled
     def H(self: Same) -> Same:
-        """The conjugate transpose. It shares the plan of `T`."""
+        """The conjugate transpose. It shares the storage of `T`."""
         return self.T.conj()
 
     @uncompiled

@@ -1,8 +1,8 @@
 """PyTorch's operators under torch.ops.mezzo. `_gradients` makes them differentiable.
 
-Each takes a matrix as its ticket. Its sizes come as arguments, since a traced ticket has no value
-to look up. So does `own`, a type that holds exactly the values that are multiplied. An operator
-with no other operand takes `like`, for its device.
+Each takes a matrix as its handle. A traced handle has no value to look up, so the numbers of rows,
+columns, entries and terms come as `sizes`. So does `own`, a type that holds exactly the values that
+are multiplied. An operator with no other operand takes `like`, for its device.
 
 Each operator hands the library its output, so a result that does not fit is an infinity and not an
 error. Loss scaling depends on that.
@@ -18,10 +18,10 @@ from torch import Tensor
 from mezzo import _core
 from mezzo._arrays import borrow
 from mezzo._convert import convert
+from mezzo._handles import Holder, give_handles_tensors, holder_of
 from mezzo._sparse import SparseMatrix
 from mezzo._storage import storage
 from mezzo._streams import queued
-from mezzo._tickets import Holder, give_tickets_tensors, holder_of
 
 OLDEST_PYTORCH = (2, 5)
 
@@ -36,17 +36,18 @@ SELECTIONS = ("max", "min")
 _Library: Any = torch.library.Library  # It has no annotations.
 library = _Library("mezzo", "DEF")
 library.define(
-    "spmm(Tensor ticket, SymInt[] sizes, ScalarType own, Tensor x, Tensor? values, str reduce,"
+    "spmm(Tensor handle, SymInt[] sizes, ScalarType own, Tensor x, Tensor? values, str reduce,"
     " bool transposed, ScalarType dtype) -> (Tensor, Tensor)"
 )
 library.define(
-    "sddmm(Tensor ticket, SymInt[] sizes, Tensor x, Tensor y, ScalarType dtype) -> Tensor"
+    "sddmm(Tensor handle, SymInt[] sizes, Tensor x, Tensor y, ScalarType dtype) -> Tensor"
 )
 library.define("convert(Tensor x, ScalarType dtype) -> Tensor")
-library.define("row_lengths(Tensor ticket, SymInt[] sizes, Tensor like) -> Tensor")
-library.define("entry_columns(Tensor ticket, SymInt[] sizes, Tensor like) -> Tensor")
+library.define("row_lengths(Tensor handle, SymInt[] sizes, Tensor like) -> Tensor")
+library.define("entry_columns(Tensor handle, SymInt[] sizes, Tensor like) -> Tensor")
+library.define("first_entries(Tensor handle, SymInt[] sizes, Tensor like) -> Tensor")
 library.define(
-    "entry_values(Tensor ticket, SymInt[] sizes, Tensor like, ScalarType dtype) -> Tensor"
+    "entry_values(Tensor handle, SymInt[] sizes, Tensor like, ScalarType dtype) -> Tensor"
 )
 library.define("check(Tensor holds, str message) -> ()", alias_analysis="CONSERVATIVE")
 operators = torch.ops.mezzo
@@ -60,7 +61,7 @@ def _as_tensor(holder: Holder) -> Tensor:
         return torch.frombuffer(holder, dtype=torch.int64)
 
 
-give_tickets_tensors(_as_tensor)
+give_handles_tensors(_as_tensor)
 
 
 def sum_type(*dtypes: torch.dtype) -> torch.dtype:
@@ -82,7 +83,7 @@ def cast(x: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def _empty_product(
-    ticket: Tensor,
+    handle: Tensor,
     sizes: list[int],
     own: torch.dtype,
     x: Tensor,
@@ -96,8 +97,19 @@ def _empty_product(
     return x.new_empty(shape, dtype=dtype), winners
 
 
+def _with_values(matrix: _core.Matrix, values: Tensor, *others: torch.dtype) -> _core.Matrix:
+    """`others` are the types of the product's other operand and of its result."""
+    given = borrow(values.detach(), "spmm: values")
+    if matrix.nnz == matrix.num_entries:
+        # In their own type they need no rounding or scales, and can stay on a GPU.
+        return matrix.with_values(given, storage("spmm", given[1], None, "none"))
+    # The sums of repeats stay wide. Scales carry any that overflows, so that it is no error.
+    sums = sum_type(values.dtype, *(each.to_real() for each in others))
+    return matrix.with_values(given, storage("spmm", sums, None, "auto", True))
+
+
 def _spmm(
-    ticket: Tensor,
+    handle: Tensor,
     sizes: list[int],
     own: torch.dtype,
     x: Tensor,
@@ -108,14 +120,12 @@ def _spmm(
 ) -> tuple[Tensor, Tensor]:
     if transposed and reduce != "sum":
         raise ValueError("spmm: only a sum is transposed here; pass the transposed matrix instead")
-    matrix = holder_of(int(ticket)).matrix
-    out, winners = _empty_product(ticket, sizes, own, x, values, reduce, transposed, dtype)
+    matrix = holder_of(int(handle)).matrix
+    out, winners = _empty_product(handle, sizes, own, x, values, reduce, transposed, dtype)
     how = (None, 1.0, 0.0, "exact", False, reduce)
     with queued(x, values):
         if values is not None:
-            # In their own type they need no rounding or scales, and can stay on a GPU.
-            given = borrow(values.detach(), "spmm: values")
-            matrix = matrix.with_values(given, storage("spmm", given[1], None, "none"))
+            matrix = _with_values(matrix, values, x.dtype, dtype)
         if transposed:
             matrix = matrix.transposed()
         if reduce in SELECTIONS or _core.multiply_if_plain(matrix, x, how, out) is None:
@@ -130,16 +140,16 @@ def _spmm(
 
 
 def _empty_samples(
-    ticket: Tensor, sizes: list[int], x: Tensor, y: Tensor, dtype: torch.dtype
+    handle: Tensor, sizes: list[int], x: Tensor, y: Tensor, dtype: torch.dtype
 ) -> Tensor:
     return x.new_empty(sizes[2], dtype=dtype)
 
 
-def _sddmm(ticket: Tensor, sizes: list[int], x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
-    out = _empty_samples(ticket, sizes, x, y, dtype)
+def _sddmm(handle: Tensor, sizes: list[int], x: Tensor, y: Tensor, dtype: torch.dtype) -> Tensor:
+    out = _empty_samples(handle, sizes, x, y, dtype)
     with queued(x, y):
         given = borrow(x.detach(), "sddmm: x"), borrow(y.detach(), "sddmm: y")
-        holder_of(int(ticket)).matrix.sample_into(
+        holder_of(int(handle)).matrix.sample_into(
             *given, None, borrow(out, "sddmm: out", writable=True)
         )
     return out
@@ -156,10 +166,10 @@ def _convert(x: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def _remembered(
-    ticket: Tensor, key: object, like: Tensor, work_out: Callable[[SparseMatrix], Any]
+    handle: Tensor, key: object, like: Tensor, work_out: Callable[[SparseMatrix], Any]
 ) -> Tensor:
     """An array that depends on the matrix alone, on the device of `like`."""
-    holder = holder_of(int(ticket))
+    holder = holder_of(int(handle))
     key = (key, like.device)
     if key not in holder.memo:
         holder.memo[key] = torch.from_numpy(work_out(SparseMatrix(holder.matrix))).to(like.device)
@@ -167,28 +177,45 @@ def _remembered(
     return found.clone()  # A compiled graph may overwrite what an operator returns.
 
 
-def _row_lengths(ticket: Tensor, sizes: list[int], like: Tensor) -> Tensor:
-    return _remembered(ticket, "lengths", like, lambda a: np.diff(a.to_csr()[2]).astype(np.int64))
+def _terms_in_each_row(a: SparseMatrix) -> Any:
+    rows = a._one_entry_a_term().entry_indices()[0]
+    return np.bincount(rows, minlength=a.shape[0]).astype(np.int64)
 
 
-def _empty_row_lengths(ticket: Tensor, sizes: list[int], like: Tensor) -> Tensor:
+def _row_lengths(handle: Tensor, sizes: list[int], like: Tensor) -> Tensor:
+    return _remembered(handle, "lengths", like, _terms_in_each_row)
+
+
+def _empty_row_lengths(handle: Tensor, sizes: list[int], like: Tensor) -> Tensor:
     return like.new_empty(sizes[0], dtype=torch.int64)
 
 
-def _entry_columns(ticket: Tensor, sizes: list[int], like: Tensor) -> Tensor:
-    return _remembered(ticket, "columns", like, lambda a: a.to_csr()[1].astype(np.int64))
+def _entry_columns(handle: Tensor, sizes: list[int], like: Tensor) -> Tensor:
+    return _remembered(handle, "columns", like, lambda a: a.entry_indices()[1].astype(np.int64))
 
 
-def _empty_entry_columns(ticket: Tensor, sizes: list[int], like: Tensor) -> Tensor:
+def _first_with_same_indices(a: SparseMatrix) -> Any:
+    rows, columns = (each.astype(np.uint64) for each in a.entry_indices())
+    keys = rows * np.uint64(a.shape[1]) + columns
+    _, firsts, terms = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[terms].astype(np.int64)
+
+
+def _first_entries(handle: Tensor, sizes: list[int], like: Tensor) -> Tensor:
+    """For each entry, the first that has its row and column."""
+    return _remembered(handle, "firsts", like, _first_with_same_indices)
+
+
+def _empty_entry_indices(handle: Tensor, sizes: list[int], like: Tensor) -> Tensor:
     return like.new_empty(sizes[2], dtype=torch.int64)
 
 
-def _entry_values(ticket: Tensor, sizes: list[int], like: Tensor, dtype: torch.dtype) -> Tensor:
-    return _remembered(ticket, dtype, like, lambda a: convert(a.to_csr()[0], dtype))
+def _entry_values(handle: Tensor, sizes: list[int], like: Tensor, dtype: torch.dtype) -> Tensor:
+    return _remembered(handle, dtype, like, lambda a: convert(a.to_coo()[0], dtype))
 
 
 def _empty_entry_values(
-    ticket: Tensor, sizes: list[int], like: Tensor, dtype: torch.dtype
+    handle: Tensor, sizes: list[int], like: Tensor, dtype: torch.dtype
 ) -> Tensor:
     return like.new_empty(sizes[2], dtype=dtype)
 
@@ -201,7 +228,8 @@ for _name, _real, _traced in (
     ("sddmm", _sddmm, _empty_samples),
     ("convert", _convert, _empty_conversion),
     ("row_lengths", _row_lengths, _empty_row_lengths),
-    ("entry_columns", _entry_columns, _empty_entry_columns),
+    ("entry_columns", _entry_columns, _empty_entry_indices),
+    ("first_entries", _first_entries, _empty_entry_indices),
     ("entry_values", _entry_values, _empty_entry_values),
 ):
     kernels[_name] = _real

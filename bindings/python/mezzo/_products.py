@@ -47,7 +47,7 @@ def matmul(
     Three options need a SparseMatrix. `reproducible` gives the same bits on every processor.
     `reduce` takes the "mean", "max" or "min" of a row's terms in place of their sum; a row with no
     entries gives zero. With max or min, `return_winners` gives `(result, winners)`, where each
-    winner is an entry's position in the CSR order of `a`, or -1.
+    winner is the number of an entry of `a`, or -1.
 
     `compute` names a shortcut that a device may take. The CPU takes none.
     """
@@ -130,7 +130,7 @@ def _multiply_each(
 
 @uncompiled
 def sddmm(a: SparseMatrix, x: Any, y: Any, dtype: object = None, out: Any = None) -> Any:
-    """Compute `x[i] @ y[j]` for each entry (i, j) of `a`, in CSR order.
+    """Compute `x[i] @ y[j]` for each entry (i, j) of `a`, in entry order.
 
     The values of `a` play no part. Types, sums and `out` are as for `matmul(x, y.T)`.
     """

@@ -1,6 +1,7 @@
 """Takes the sparse matrices of other libraries apart, into CSR arrays or coordinate triples.
 
-Nothing here sums duplicates, since SciPy and PyTorch would sum them in the values' own type.
+Nothing here sorts the entries, whose order is the caller's. Nor does it sum repeats, which SciPy
+and PyTorch would do in the values' own type.
 """
 
 import copy

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -18,28 +19,83 @@ from mezzo._arrays import (
     mark_written,
 )
 from mezzo._dtypes import NARROW, dtype_name, torch_types
+from mezzo._handles import handle_for
 from mezzo._matrix import Dense, Matrix
+from mezzo._pickles import matrix_from, state_of
 from mezzo._scalars import DEFAULTS, Options
 from mezzo._sources import borrow_values, lend, take_apart
-from mezzo._storage import Scaling, scales_in, storage, warn_of_underflow
+from mezzo._storage import Repeats, Scaling, scales_in, storage, warn_of_underflow
 from mezzo._streams import queued
-from mezzo._tickets import ticket_for
 from mezzo._tracing import uncompiled
 from mezzo._versions import require
 
-PICKLE_VERSION = 1
-
 
 class SparseMatrix(Matrix[_core.Matrix]):
-    """An immutable sparse matrix, planned for products. Make one with `mezzo.sparse`."""
+    """An immutable sparse matrix. Make one with `mezzo.sparse`.
 
-    __slots__ = ("_ticket",)
+    Its entries are numbered in the order in which they were given. Every array with one element for
+    each entry is in that order, for the matrix and its transpose alike.
+    """
+
+    __slots__ = ("_handle",)
 
     def __init__(self, matrix: _core.Matrix) -> None:
         if not isinstance(matrix, _core.Matrix):
             raise TypeError("make a SparseMatrix with mezzo.sparse")
         super().__init__(matrix)
-        self._ticket = ticket_for(matrix)
+        self._handle = handle_for(matrix)
+
+    @property
+    def num_entries(self) -> int:
+        """The number of entries that were given. It is more than `nnz` if repeats were summed."""
+        return self._handle.sizes[2]
+
+    @property
+    def repeats(self) -> Repeats:
+        """Whether entries with the same row and column are summed, or kept as separate terms."""
+        return "keep" if self._matrix.keeps_repeats else "sum"
+
+    @property
+    def is_coalesced(self) -> bool:
+        """Whether the entries are in CSR order: by row, then by column, with no repeats."""
+        return self._matrix.is_coalesced
+
+    @uncompiled
+    def coalesce(self) -> SparseMatrix:
+        """The same matrix with its entries in CSR order, and with repeats summed.
+
+        Repeats that were kept are summed as they are stored, and rounded again.
+        """
+        return self if self.is_coalesced else SparseMatrix(self._matrix.coalesce())
+
+    @uncompiled
+    def entry_indices(self) -> tuple[Any, Any]:
+        """The row and the column of each entry, as NumPy arrays."""
+        return self.to_coo()[1]
+
+    @property
+    def layout(self) -> str:
+        """The layout that was named or measured, or "auto"."""
+        return self._matrix.layout
+
+    @uncompiled
+    def layout_for(self, columns: int, dtype: object = None) -> str:
+        """The layout of `a @ x`, where `x` has so many columns of `dtype`, or of `a.dtype`."""
+        return self._matrix.layout_for(operator.index(columns), dtype_name(dtype))
+
+    @uncompiled
+    def optimize(
+        self, columns: int = 1, dtype: object = None, measure: bool = False
+    ) -> SparseMatrix:
+        """Build now the layout that such a product would build, and return a matrix that uses it.
+
+        `columns` and `dtype` are as for `layout_for`. With `measure`, each layout that could serve
+        is timed, and the result names the fastest. That choice, and so the last bits of products,
+        may differ from run to run.
+        """
+        return SparseMatrix(
+            self._matrix.optimize(operator.index(columns), dtype_name(dtype), bool(measure))
+        )
 
     @uncompiled
     def with_values(
@@ -49,17 +105,19 @@ class SparseMatrix(Matrix[_core.Matrix]):
         *,
         scaling: Scaling | None = None,
         allow_underflow: bool | None = None,
+        layout: str | None = None,
     ) -> SparseMatrix:
-        """A matrix that shares this one's plans, and has other values, given in CSR order.
+        """A matrix that shares this one's structure, and has another value for each entry.
 
         The options are as for `mezzo.sparse`, and by default are this matrix's. On a GPU,
-        values that already have that type stay there; any others pass through the host.
+        values that already have that type stay there, unless repeats must be summed; any others
+        pass through the host.
         """
         stored = self._matrix.dtype if dtype is None else dtype
         with queued(values, *scales_in(scaling)):
             result = self._matrix.with_values(
                 borrow_values(as_array(values), "with_values", stored),
-                storage("with_values", dtype, None, scaling, allow_underflow),
+                storage("with_values", dtype, None, scaling, allow_underflow, layout=layout),
             )
         if not result.allows_underflow:
             warn_of_underflow("with_values", result)
@@ -67,32 +125,63 @@ class SparseMatrix(Matrix[_core.Matrix]):
 
     @uncompiled
     def to_csr(self, dtype: object = None) -> tuple[Any, Any, Any]:
-        """The NumPy arrays `(values, columns, offsets)`, in CSR order.
+        """The NumPy arrays `(values, columns, offsets)` of a matrix that is coalesced.
 
         By default the values are exact: in the stored type, or with f64 parts if it is scaled. A
         `dtype` that cannot hold them is refused.
         """
-        return self._arrays_like(np.empty(0), dtype_name(dtype))
+        return _arrays_like(np.empty(0), self._matrix.to_csr, dtype)
+
+    @uncompiled
+    def to_coo(self, dtype: object = None) -> tuple[Any, tuple[Any, Any]]:
+        """The NumPy arrays `(values, (rows, columns))`, with one element for each entry.
+
+        Of repeats that were summed, the first has the sum and the others have -0. The values are
+        otherwise as for `to_csr`.
+        """
+        values, rows, columns = _arrays_like(np.empty(0), self._matrix.to_coo, dtype)
+        return values, (rows, columns)
 
     @uncompiled
     def to_scipy(self, dtype: object = None) -> Any:
-        """A `csr_array`. SciPy has no narrow floats, so by default they widen to f32."""
+        """A `csr_array` if the matrix is coalesced, and otherwise a `coo_array`.
+
+        The triples are in entry order, or are merged if repeats were summed. SciPy has no narrow
+        floats, so by default they widen to f32.
+        """
+        library = require("scipy.sparse")
         if dtype is None and not self.scaled and self._matrix.dtype in NARROW | {"f16"}:
             dtype = "cf32" if self.dtype.startswith("c") else "f32"
-        return require("scipy.sparse").csr_array(self.to_csr(dtype), self.shape)
+        if self.is_coalesced:
+            return library.csr_array(self.to_csr(dtype), self.shape)
+        return library.coo_array(self._one_entry_a_term().to_coo(dtype), self.shape)
 
     @uncompiled
     def to_torch(self, dtype: object = None) -> Any:
-        """A sparse CSR tensor. Values are as for `to_csr`, or wider if PyTorch lacks the type."""
+        """A sparse CSR or COO tensor, chosen and ordered as in `to_scipy`.
+
+        Values are as for `to_csr`, or wider if PyTorch lacks the type.
+        """
         torch = require("torch")
         if dtype is None and not self.scaled and self._matrix.dtype not in torch_types():
             dtype = "cf32" if self.dtype.startswith("c") else "f32"
-        values, columns, offsets = self._arrays_like(torch.empty(0), dtype_name(dtype))
-        return torch.sparse_csr_tensor(offsets, columns, values, self.shape, check_invariants=False)
+        if self.is_coalesced:
+            values, columns, offsets = _arrays_like(torch.empty(0), self._matrix.to_csr, dtype)
+            return torch.sparse_csr_tensor(
+                offsets, columns, values, self.shape, check_invariants=False
+            )
+        terms = self._one_entry_a_term()
+        values, *indices = _arrays_like(torch.empty(0), terms._matrix.to_coo, dtype)
+        return torch.sparse_coo_tensor(
+            torch.stack(indices).long(),
+            values,
+            self.shape,
+            check_invariants=False,
+            is_coalesced=terms.is_coalesced,
+        )
 
-    def _arrays_like(self, like: Any, dtype: str | None) -> tuple[Any, Any, Any]:
-        values, columns, offsets = self._matrix.to_csr(dtype, not is_tensor(like))
-        return adopt(*values, like), adopt(*columns, like), adopt(*offsets, like)
+    def _one_entry_a_term(self) -> SparseMatrix:
+        return self.coalesce() if self.nnz < self.num_entries else self
 
     # With these, `scipy.sparse.linalg.aslinearoperator` takes the matrix.
 
@@ -127,40 +216,20 @@ class SparseMatrix(Matrix[_core.Matrix]):
         return multiply_sparse(self, other, False, DEFAULTS)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Narrow values go in as integers, so that any version of ml_dtypes can load them."""
-        (values, name), (columns, _), (offsets, _) = self._matrix.to_csr(None, True)
-        state = {
-            "shape": self.shape,
-            "dtype": self._matrix.dtype,
-            "device": self.device,
-            "values": values,
-            "values_dtype": name,
-            "columns": columns,
-            "offsets": offsets,
-            "scales": self.scales if self.scaled else None,
-            "may_scale": self._matrix.may_scale,
-        }
-        if self._matrix.allows_underflow:
-            state["allows_underflow"] = True
-        return _unpickle, (PICKLE_VERSION, state)
+        return _unpickle, state_of(self._matrix)
 
 
 def _unpickle(version: int, state: dict[str, Any]) -> SparseMatrix:
     """Stored pickles call this by its name and module, which must therefore stay."""
-    if version != PICKLE_VERSION:
-        raise ValueError(f"this SparseMatrix was pickled in format {version}, by a later Mezzo")
-    dtype, device, _, rows, columns, allow = storage(
-        "unpickle", state["dtype"], state["device"], state["scales"], state.get("allows_underflow")
-    )
-    return SparseMatrix(
-        _core.from_csr(
-            state["shape"],
-            (state["values"], state["values_dtype"], False),
-            borrow(state["columns"], "unpickle: columns"),
-            borrow(state["offsets"], "unpickle: offsets"),
-            (dtype, device, state["may_scale"], rows, columns, allow),
-        )
-    )
+    return SparseMatrix(matrix_from(version, state))
+
+
+_Export: TypeAlias = Callable[[str | None, bool], tuple[tuple[Any, str], ...]]
+
+
+def _arrays_like(like: Any, export: _Export, dtype: object) -> tuple[Any, Any, Any]:
+    values, first, second = export(dtype_name(dtype), not is_tensor(like))
+    return adopt(*values, like), adopt(*first, like), adopt(*second, like)
 
 
 def _as_floats(x: Any) -> Any:
@@ -176,15 +245,24 @@ def sparse(
     device: object = None,
     scaling: Scaling = "auto",
     allow_underflow: bool = False,
+    repeats: Repeats = "sum",
+    layout: str = "auto",
 ) -> SparseMatrix:
-    """Check and copy a sparse matrix, and plan it for products.
+    """Check and copy a sparse matrix.
 
     `matrix` is a SciPy, CuPy or PyTorch sparse matrix, CSR arrays `(values, columns, offsets)` or
-    triples `(values, (rows, columns))`. The last two need `shape`. Entries may come in any order.
-    Duplicates are summed in f64, and each value is then rounded once to `dtype`. Without `dtype`,
-    floats keep their type, integers of up to 16 bits become f32, and wider ones and long doubles
-    f64. Without `device`, it is on the device that its values are on. A SciPy array with one
-    dimension becomes one row.
+    triples `(values, (rows, columns))`. The last two need `shape`. Each value is rounded once to
+    `dtype`. Without `dtype`, floats keep their type, integers of up to 16 bits become f32, and
+    wider ones and long doubles f64. Without `device`, the matrix is on the device that its values
+    are on. A SciPy array with one dimension becomes one row.
+
+    Entries may come in any order, and keep it. That is the order of the stored values for COO, CSR
+    and CSC, and of `tocoo()` for other formats. Entries that repeat a row and column are summed in
+    f64 before they are rounded. With `repeats` "keep" each is a term of its own, as a mean, a max
+    or a min over a multigraph needs.
+
+    `layout` is "auto", which chooses a layout on the CPU for each product, or one of
+    `mezzo.sparse_layouts()`. "rows" builds nothing, and so suits a matrix that is used once.
 
     With `scaling` "auto", rows and columns get power-of-two scales if a value would otherwise
     overflow, or if underflow would harm a row or column. "none" forbids that, and a pair gives the
@@ -198,7 +276,8 @@ def sparse(
     build = _core.from_csr if parts.compressed else _core.from_coo
     with queued(parts.values, *parts.indices, *scales_in(scaling)):
         result = build(
-            *lend(parts, dtype), storage("sparse", dtype, device, scaling, allow_underflow)
+            *lend(parts, dtype),
+            storage("sparse", dtype, device, scaling, allow_underflow, repeats, layout),
         )
     if not allow_underflow:
         warn_of_underflow("sparse", result)

@@ -136,7 +136,7 @@ class SparseModule(torch.nn.Module):
             ):
                 parts = _without_values(*(each.cpu().numpy() for each in given))
                 pattern = sparse(parts, shape=self.pattern.shape, device=device)
-                if not np.array_equal(pattern.to_csr()[1], parts[1]):
+                if not pattern.is_coalesced:
                     raise ValueError(f"{type(self).__name__}: the columns of each row must ascend")
                 self.pattern, self._planned, self._lent = pattern, planned, {}
             for name, indices in zip(INDICES, planned, strict=True):

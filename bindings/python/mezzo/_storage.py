@@ -1,7 +1,7 @@
 """The options that say how a sparse matrix stores its values."""
 
 import warnings
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from mezzo import _core
 from mezzo._arrays import Typed, as_array, borrow
@@ -10,11 +10,20 @@ from mezzo._dtypes import dtype_name
 Scaling: TypeAlias = Literal["auto", "none"] | tuple[Any, Any]
 """A rule, or the row scales and the column scales, either of which may be None."""
 
-Storage: TypeAlias = tuple[
-    str | None, str | None, bool | None, Typed | None, Typed | None, bool | None
-]
-"""The dtype, the device, whether to scale automatically, the row and column scales, and whether to
-allow underflow."""
+Repeats: TypeAlias = Literal["sum", "keep"]
+
+
+class Storage(NamedTuple):
+    """As the compiled module takes them. None leaves an option at its default, or as it was."""
+
+    dtype: str | None
+    device: str | None
+    may_scale: bool | None
+    row_scales: Typed | None
+    column_scales: Typed | None
+    allow_underflow: bool | None
+    keep_repeats: bool | None
+    layout: str | None
 
 
 def storage(
@@ -23,22 +32,37 @@ def storage(
     device: object,
     scaling: Scaling | None,
     allow_underflow: bool | None = None,
+    repeats: Repeats | None = None,
+    layout: str | None = None,
 ) -> Storage:
-    allow = None if allow_underflow is None else bool(allow_underflow)
-    where = None if device is None else str(device)
-    if scaling is None or isinstance(scaling, str):
-        if scaling not in (None, "auto", "none"):
+    if repeats not in (None, "sum", "keep"):
+        raise ValueError(f"{operation}: repeats is {repeats!r} but must be 'sum' or 'keep'")
+    if layout is not None and not isinstance(layout, str):
+        raise TypeError(
+            f"{operation}: layout is {layout!r} but must be 'auto' or one of mezzo.sparse_layouts()"
+        )
+    return Storage(
+        dtype_name(dtype),
+        None if device is None else str(device),
+        *_scaling(operation, scaling),
+        None if allow_underflow is None else bool(allow_underflow),
+        None if repeats is None else repeats == "keep",
+        layout,
+    )
+
+
+def _scaling(
+    operation: str, scaling: Scaling | None
+) -> tuple[bool | None, Typed | None, Typed | None]:
+    """Whether to scale automatically, and the row and column scales."""
+    if scaling is None:
+        return None, None, None
+    if isinstance(scaling, str):
+        if scaling not in ("auto", "none"):
             raise ValueError(
                 f"{operation}: scaling is {scaling!r} but must be 'auto', 'none' or two arrays"
             )
-        return (
-            dtype_name(dtype),
-            where,
-            None if scaling is None else scaling == "auto",
-            None,
-            None,
-            allow,
-        )
+        return scaling == "auto", None, None
     if not isinstance(scaling, (tuple, list)) or len(scaling) != 2:
         raise TypeError(
             f"{operation}: scaling must be 'auto', 'none' or (row scales, column scales)"
@@ -47,7 +71,7 @@ def storage(
         None if scales is None else borrow(as_array(scales), f"{operation}: the {axis} scales")
         for axis, scales in zip(("row", "column"), scaling, strict=True)
     )
-    return dtype_name(dtype), where, False, rows, columns, allow
+    return False, rows, columns
 
 
 def scales_in(scaling: Scaling | None) -> tuple[Any, ...]:

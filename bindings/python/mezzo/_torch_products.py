@@ -9,8 +9,7 @@ from mezzo._dtypes import dtype_name, torch_names, torch_types
 from mezzo._gradients import call, is_eager
 from mezzo._operators import cast, sum_type
 from mezzo._scalars import Reduce
-from mezzo._sparse import SparseMatrix, sparse
-from mezzo._tracing import check_untracked, uncompiled
+from mezzo._sparse import SparseMatrix
 
 _TYPES, _NAMES = torch_types(), torch_names()
 
@@ -18,17 +17,17 @@ _TYPES, _NAMES = torch_types(), torch_names()
 def _matrix(operation: str, a: SparseMatrix) -> tuple[Tensor, list[int]]:
     if not isinstance(a, SparseMatrix):
         raise TypeError(f"{operation}: a must come from mezzo.sparse, not be a {type(a).__name__}")
-    ticket = a._ticket.tensor
+    handle = a._handle.tensor
     if not torch.compiler.is_compiling() and torch._C._len_torch_dispatch_stack():
         # A mode with fake tensors takes a constant only if it sees that being made.
-        ticket = torch.from_numpy(np.frombuffer(a._ticket.holder, np.int64))
-    return ticket, list(a._ticket.sizes)
+        handle = torch.from_numpy(np.frombuffer(a._handle.holder, np.int64))
+    return handle, list(a._handle.sizes)
 
 
 def _own_type(a: SparseMatrix) -> torch.dtype:
     """Holds the values of `a` exactly. Scaled ones may lie beyond the range of f32."""
-    double = a._ticket.scaled or a._ticket.dtype.endswith("f64")
-    if a._ticket.dtype.startswith("c"):
+    double = a._handle.scaled or a._handle.dtype.endswith("f64")
+    if a._handle.dtype.startswith("c"):
         return torch.complex128 if double else torch.complex64
     return torch.float64 if double else torch.float32
 
@@ -87,8 +86,9 @@ def spmm(
 ) -> Tensor:
     """`a @ x`, or the "mean", "max" or "min" of each row's terms.
 
-    `values`, in CSR order, stand in for those of `a` in this call. Gradients flow to them and to
-    `x`. Of tied terms, the first gets the gradient of a max or min.
+    `values`, one for each entry in entry order, stand in for those of `a` in this call. Gradients
+    flow to them and to `x`. Of tied terms, the one in the lowest column gets the gradient of a max
+    or min, and of kept repeats the first.
 
     The result's type is `dtype`, or else that of `x`. The values of a scaled matrix did not fit a
     narrow type, so outside autocast their product is at least f32.
@@ -97,7 +97,7 @@ def spmm(
     values = None if values is None else _operand(values, "spmm: values")
     if dtype is not None:
         return _product(a, x, values, reduce, _named_type("spmm", dtype))
-    scaled = values is None and isinstance(a, SparseMatrix) and a._ticket.scaled
+    scaled = values is None and isinstance(a, SparseMatrix) and a._handle.scaled
     widens = scaled and not _autocasts(x)
     return _product(a, x, values, reduce, sum_type(x.dtype) if widens else x.dtype)
 
@@ -105,7 +105,7 @@ def spmm(
 def linear(a: SparseMatrix, x: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
     """`x @ a.T + bias` along the last axis, in the type of `x`. The bias joins the wide sums."""
     x, values = _operand(x, "SparseLinear: x"), _operand(values, "SparseLinear: values")
-    outputs, inputs, _ = a._ticket.sizes
+    outputs, inputs = a._handle.sizes[:2]
     if x.dim() == 0 or x.shape[-1] != inputs:
         raise ValueError(
             f"SparseLinear: x has the shape {tuple(x.shape)}, "
@@ -132,7 +132,7 @@ def _common_type(x: torch.dtype, y: torch.dtype) -> torch.dtype:
 
 
 def sddmm(a: SparseMatrix, x: Tensor, y: Tensor, dtype: object = None) -> Tensor:
-    """`x[i] @ y[j]` for each entry (i, j) of `a`, in CSR order. Gradients flow to both.
+    """`x[i] @ y[j]` for each entry (i, j) of `a`, in entry order. Gradients flow to both.
 
     The result's type is `dtype`, or else the one that `mezzo.sddmm` gives.
     """
@@ -141,42 +141,3 @@ def sddmm(a: SparseMatrix, x: Tensor, y: Tensor, dtype: object = None) -> Tensor
     to = _common_type(left.dtype, right.dtype) if dtype is None else _named_type("sddmm", dtype)
     samples: Tensor = call("sddmm", *_matrix("sddmm", a), left, right, to)
     return samples
-
-
-@uncompiled
-def from_edge_index(
-    edge_index: Tensor,
-    weights: Tensor | None = None,
-    num_nodes: int | None = None,
-    dtype: object = None,
-) -> SparseMatrix:
-    """The matrix whose product gives each node the weighted sum of the nodes with edges to it.
-
-    The two rows of `edge_index` are the sources and the targets, as in PyTorch Geometric. Weights
-    are ones by default, and those of repeated edges are summed.
-    """
-    edge_index = torch.as_tensor(edge_index)
-    if isinstance(weights, Tensor) and weights.requires_grad and torch.is_grad_enabled():
-        raise ValueError(
-            "from_edge_index: the weights require a gradient, which a matrix does not record; "
-            "detach them, and give spmm its values"
-        )
-    if edge_index.dim() != 2 or len(edge_index) != 2:
-        raise ValueError(
-            f"from_edge_index: the shape is {tuple(edge_index.shape)} but must be (2, edges)"
-        )
-    sources, targets = edge_index[0], edge_index[1]
-    for name, given in (("edge_index", sources), ("weights", weights)):
-        try:
-            if isinstance(given, Tensor):
-                check_untracked(given, name)
-        except ValueError as error:
-            raise ValueError(
-                f"from_edge_index: {name} must be a plain tensor, with no tangent and outside any "
-                "trace or transform; make the matrix beforehand, and give spmm its values"
-            ) from error
-    if num_nodes is None:
-        num_nodes = int(edge_index.max()) + 1 if edge_index.numel() else 0
-    if weights is None:
-        weights = edge_index.new_ones(edge_index.shape[1], dtype=torch.float32)
-    return sparse((weights, (targets, sources)), dtype, shape=(num_nodes, num_nodes))

@@ -19,7 +19,7 @@ from mezzo._arrays import Typed, adopt, as_array, borrow, is_tensor, mark_writte
 from mezzo._matrix import Dense, Matrix
 from mezzo._scalars import Compute, Reduce, options
 from mezzo._sources import lend, take_apart
-from mezzo._storage import Scaling, scales_in, storage, warn_of_underflow
+from mezzo._storage import Repeats, Scaling, scales_in, storage, warn_of_underflow
 from mezzo._streams import queued
 from mezzo._tracing import uncompiled
 
@@ -181,6 +181,8 @@ def sparse(
     device: object = None,
     scaling: Scaling = "auto",
     allow_underflow: bool = False,
+    repeats: Repeats = "sum",
+    layout: str = "auto",
     own_columns: int | None = None,
     scratch_bytes: int = 256 << 20,
 ) -> DistributedSparseMatrix:
@@ -197,7 +199,7 @@ def sparse(
             stack.enter_context(queued(parts.values, *parts.indices, *scales_in(scaling)))
             given = (
                 *lend(parts, dtype),
-                storage("sparse", dtype, device, scaling, allow_underflow),
+                storage("sparse", dtype, device, scaling, allow_underflow, repeats, layout),
             )
             _check_text(given[-1])
             own = None if own_columns is None else _integer("sparse: own_columns", own_columns)

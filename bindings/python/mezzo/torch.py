@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import Parameter
 
+from mezzo._edge_index import from_edge_index
 from mezzo._linear_state import faithful_state
 from mezzo._resizing import resize
 from mezzo._sparse_module import INDICES, SparseModule
-from mezzo._torch_products import from_edge_index, linear, sddmm, spmm
+from mezzo._torch_products import linear, sddmm, spmm
 
 __all__ = ["SparseLinear", "from_edge_index", "sddmm", "spmm"]
 

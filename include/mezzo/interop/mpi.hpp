@@ -36,7 +36,7 @@ namespace mezzo {
 [[nodiscard]] MEZZO_API csr_matrix take_rows(const csr_view& matrix, index_range rows);
 
 /// Collective. Each rank gives any of a matrix's entries, or none, and the shape of the whole. It
-/// gets the block that `split_rows` would give it. Duplicates stay in order, by rank first.
+/// gets the block that `split_rows` would give it. Repeats stay in order, by rank first.
 [[nodiscard]] MEZZO_API coo_matrix distribute(MPI_Comm ranks, const coo_view& entries,
                                               int row_cost = 0);
 
@@ -55,7 +55,8 @@ class MEZZO_API distributed_sparse_matrix {
  public:
   /// Collective. A block has this rank's rows, counted from its first, and all of the columns. Any
   /// scales in the options are for its own rows and its own columns. Automatic scales are those
-  /// that the whole matrix would get on one machine. Each rank may name another device.
+  /// that the whole matrix would get on one machine. Each rank may name another device or layout,
+  /// but all give the same rule for repeats.
   distributed_sparse_matrix(MPI_Comm ranks, const csr_view& block,
                             const sparse_options& options = {}, const distribution& how = {});
   distributed_sparse_matrix(MPI_Comm ranks, const coo_view& block,

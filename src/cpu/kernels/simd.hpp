@@ -42,13 +42,12 @@ struct generic_simd {
   /// A dense tile has this many rows of two vectors: three quarters of the registers.
   static constexpr int tile_rows = 6;
 
-  /// So many vectors for each of a band's rows fill as much.
-  static constexpr int band_vectors = fewest_band_vectors;
+  static constexpr int registers = 16;
 
-  /// As in `sparse_kernels`. A set that is another's `narrower` never gets more than two vectors.
-  static constexpr const sparse_kernels* narrower = nullptr;
-  static constexpr const sparse_kernels* fused = nullptr;
-  static constexpr int most_vectors = tile_vectors;
+  /// The same operations on shorter vectors, and ones whose `multiply_add` rounds once if this
+  /// set's rounds twice. Each is void if there is none.
+  using narrower = void;
+  using fused = void;
 
   /// A set that can have `dot_bf16` says so, and then whether this processor does.
   static constexpr bool may_have_bf16_dot = false;

@@ -16,7 +16,7 @@
 #include <mezzo/rounding.hpp>
 
 #include "core/overflow_flag.hpp"
-#include "sparse/runs.hpp"
+#include "gpu/runs.hpp"
 
 namespace mezzo::cuda::kernels {
 
@@ -172,9 +172,10 @@ struct row_results {
 /// A run is shared by a group of 2^group_bits lanes. Each 2^across_bits of them span a tile of
 /// columns, and take their turn at the entries.
 struct gather_arguments {
-  const sparse::run* runs;
+  const gpu::run* runs;
   std::int64_t run_count;
   const sparse::index* columns;
+  const sparse::index* entry_numbers;  ///< For the winners. Null if they are the terms' positions.
   const std::byte* values;
   const std::uint8_t* factors;        ///< Or null.
   const std::int16_t* row_exponents;  ///< Null unless some entry is extreme.
@@ -197,7 +198,7 @@ struct gather_arguments {
 };
 
 struct join_arguments {
-  const sparse::join* joins;
+  const gpu::join* joins;
   std::int64_t count;
   std::int64_t slots_apart;
   row_results out;
@@ -205,7 +206,7 @@ struct join_arguments {
 
 /// The rows of x and y have one type, and are dense, aligned and padded with zeros to whole packs.
 struct sample_arguments {
-  const sparse::run* runs;
+  const gpu::run* runs;
   std::int64_t run_count;
   const sparse::index* columns;
   const std::byte* x;

@@ -25,12 +25,12 @@ __device__ int teams_in_order(int length) {
 
 /// For the pack at `first` of a run, which has been written. `sums` is their mask.
 template <class B, int N>
-__device__ __noinline__ void check_run(const gather_arguments& with, sparse::run run, int first,
+__device__ __noinline__ void check_run(const gather_arguments& with, gpu::run run, int first,
                                        unsigned sums) {
   const row_results& out = with.out;
   const place at{0, run.row, first, before<N>(first, out.numbers)};
   const unsigned written =
-      run.slot == sparse::run::whole_row ? not_finite_in<N>(out.to.y, at) : sums & at.mask;
+      run.slot == gpu::run::whole_row ? not_finite_in<N>(out.to.y, at) : sums & at.mask;
   const int parts = with.complex_values ? 2 : 1;
   const operand values{.data = const_cast<std::byte*>(with.values),
                        .member_step = 0,
@@ -64,7 +64,7 @@ class gatherer {
                 (team_ << with.across_bits)) *
                N),
         has_run_(thread_number() >> with.group_bits < with.run_count),
-        run_(has_run_ ? with.runs[thread_number() >> with.group_bits] : sparse::run{}),
+        run_(has_run_ ? with.runs[thread_number() >> with.group_bits] : gpu::run{}),
         teams_(with.in_order ? teams_in_order(run_.length()) : group_ >> with.across_bits),
         total_(team_) {}
 
@@ -93,12 +93,13 @@ class gatherer {
   __device__ void write() const {
     const row_results& out = with_.out;
     if (!has_run_ || team_ != 0 || first_ >= out.numbers) return;
-    const bool whole_row = run_.slot == sparse::run::whole_row;
+    const bool whole_row = run_.slot == gpu::run::whole_row;
     const std::int64_t partial = (std::int64_t{run_.slot} * out.partial_step) + first_;
     if constexpr (Total::selects) {
 #pragma unroll
       for (int i = 0; i < N; ++i) {
-        const std::int64_t winner = run_.length() > 0 ? run_.first() + total_.winners[i] : -1;
+        std::int64_t winner = run_.length() > 0 ? run_.first() + total_.winners[i] : -1;
+        if (winner >= 0 && with_.entry_numbers != nullptr) winner = with_.entry_numbers[winner];
         if (whole_row) {
           write_winner(out, run_.row, first_ + i, winner);
         } else if (out.winners != nullptr) {
@@ -157,7 +158,7 @@ class gatherer {
   int team_;
   int first_;
   bool has_run_;
-  sparse::run run_;
+  gpu::run run_;
   int teams_;
   Total total_;
 };

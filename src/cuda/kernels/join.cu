@@ -9,7 +9,7 @@
 namespace mezzo::cuda::kernels {
 namespace {
 
-constexpr int fan_in = sparse::join::fan_in;
+constexpr int fan_in = gpu::join::fan_in;
 
 /// A binary tree, in which absent sums are -0.
 template <class Real>
@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(block_threads)
   const row_results& out = with.out;
   const int pairs = (out.numbers + 1) / 2;
   if (thread_number() / pairs >= with.count) return;
-  const sparse::join job = with.joins[thread_number() / pairs];
+  const gpu::join job = with.joins[thread_number() / pairs];
   const int first = 2 * static_cast<int>(thread_number() % pairs);
   const std::int64_t step = with.slots_apart * out.partial_step;
   const auto count = static_cast<int>(job.sums);

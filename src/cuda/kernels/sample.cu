@@ -54,8 +54,7 @@ __device__ auto shares(const sample_arguments& with, const std::byte* x,
 
 /// For the entries of a run that this lane has written.
 template <class T>
-__device__ __noinline__ void check_samples(const sample_arguments& with, sparse::run run,
-                                           int lane) {
+__device__ __noinline__ void check_samples(const sample_arguments& with, gpu::run run, int lane) {
   using stored = stored_pack<T, pack_size(sizeof(T))>;
   for (std::int64_t e = run.first() + lane; e < run.first() + run.length(); e += at_once) {
     unsigned written = not_finite(load<float, 2>(with.out, {0, e, 0, with.complex_out ? 3U : 1U}));
@@ -76,7 +75,7 @@ __global__ void __launch_bounds__(block_threads)
   const int group = 1 << with.group_bits;
   const int lane = static_cast<int>(threadIdx.x) & (group - 1);
   const std::int64_t task = thread_number() >> with.group_bits;
-  const sparse::run run = task < with.run_count ? with.runs[task] : sparse::run{};
+  const gpu::run run = task < with.run_count ? with.runs[task] : gpu::run{};
   const std::byte* x = with.x + (run.row * with.x_step);
   bool suspect = false;
   for (int done = 0; __any_sync(whole_warp, done < run.length()) != 0; done += at_once) {

@@ -121,6 +121,7 @@ typedef struct {
   i64 in_order;
   i64 partial_step;  ///< In numbers.
   i64 has_winners;
+  i64 has_entry_numbers;
   i64 winners_row_step;
   i64 winners_column_step;
   overflow_flag overflow;

@@ -145,6 +145,7 @@ typedef struct {
   global real* partials;
   global long* partial_winners;
   global uchar* flag;
+  const global uint* entry_numbers;
 } results;
 
 OUTLINE void write_run(const results* to, const row_results* out, run r, long first, int begin,
@@ -163,9 +164,10 @@ OUTLINE void write_run(const results* to, const row_results* out, run r, long fi
   whole terms[LANES];
   N(vstore)(winners, 0, terms);
   for (int i = begin; i < end; ++i) {
-    global long* place = r.slot == WHOLE_ROW ? winner_of(to->winners, out, r.row, first + i)
-                                             : to->partial_winners + partial + i;
-    *place = length_of(r) > 0 ? first_of(r) + terms[i] : -1;
+    global long* winner = r.slot == WHOLE_ROW ? winner_of(to->winners, out, r.row, first + i)
+                                              : to->partial_winners + partial + i;
+    const long term = first_of(r) + terms[i];
+    *winner = length_of(r) == 0 ? -1 : out->has_entry_numbers ? to->entry_numbers[term] : term;
   }
 }
 
@@ -255,12 +257,16 @@ INLINE void take_runs(const int vectors, const global run* runs, const sparse_op
 KERNEL gather(ADDRESS(runs), ADDRESS(columns), ADDRESS(values), ADDRESS(factors),
               ADDRESS(row_exponents), ADDRESS(column_exponents), ADDRESS(b), ADDRESS(c),
               ADDRESS(winners), ADDRESS(partials), ADDRESS(partial_winners), ADDRESS(flag),
-              const gather_arguments with) {
+              ADDRESS(entry_numbers), const gather_arguments with) {
   const sparse_operand a = {(const global uint*)AT(columns), AT(values), AT(factors),
                             (const global short*)AT(row_exponents),
                             (const global short*)AT(column_exponents)};
-  const results to = {AT(c), AT(winners), (global real*)AT(partials),
-                      (global long*)AT(partial_winners), AT(flag)};
+  const results to = {AT(c),
+                      AT(winners),
+                      (global real*)AT(partials),
+                      (global long*)AT(partial_winners),
+                      AT(flag),
+                      (const global uint*)AT(entry_numbers)};
   long done = get_global_id(0) % with.tiles * (VECTORS * LANES);
   const long end = min(done + VECTORS * LANES, with.out.numbers);
 #define TAKE(n) \

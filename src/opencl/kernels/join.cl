@@ -1,6 +1,6 @@
 // Joins the runs of long rows. The host defines FAN_IN.
 
-/// As sparse::join.
+/// As gpu::join.
 typedef struct {
   uint row;
   uint slot;

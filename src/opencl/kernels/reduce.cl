@@ -1,10 +1,10 @@
 // Reduces a vector to one tally for each work-group, which the host joins in double. Which lane
 // takes which number depends on the device and the length alone.
 
-/// Sums, or else a score in two parts and the place of the element that has it.
+/// Sums, or else a score in two parts and the position of the element that has it.
 typedef struct {
   real parts[4];
-  long place;
+  long position;
 } tally;
 
 /// This work-item's vectors start at `first`, and lie GROUP vectors apart.
@@ -71,7 +71,7 @@ INLINE reals remainder_of(reals a, reals b) {
 
 INLINE bool leads(tally a, tally b) {
   if (a.parts[0] != b.parts[0]) return a.parts[0] > b.parts[0];
-  return a.parts[1] != b.parts[1] ? a.parts[1] > b.parts[1] : a.place < b.place;
+  return a.parts[1] != b.parts[1] ? a.parts[1] > b.parts[1] : a.position < b.position;
 }
 
 /// A score is a magnitude, negated if the smallest is wanted. A NaN wins only if it comes first.
@@ -79,7 +79,7 @@ INLINE tally leader(share own, const reduce_arguments* with) {
   const real sign = with->kind == of_largest ? 1 : -1;
   reals best = -INFINITY;
   reals best_rest = -INFINITY;
-  wholes places = 0;
+  wholes best_offsets = 0;
   FOR_EACH_VECTOR(i, own) {
     reals score = magnitudes(load(own.x, &with->x, i, own.end));
     reals rest = 0;
@@ -97,13 +97,13 @@ INLINE tally leader(share own, const reduce_arguments* with) {
                           lane_numbers() < (whole)lanes_in(own.end - i);
     best = better ? score : best;
     best_rest = better ? rest : best_rest;
-    places = better ? (wholes)(i - own.first) : places;
+    best_offsets = better ? (wholes)(i - own.first) : best_offsets;
   }
   real scores[2][LANES];
   whole offsets[LANES];
   N(vstore)(best, 0, scores[0]);
   N(vstore)(best_rest, 0, scores[1]);
-  N(vstore)(places + lane_numbers(), 0, offsets);
+  N(vstore)(best_offsets + lane_numbers(), 0, offsets);
   tally result;
   for (int lane = 0; lane < LANES; ++lane) {
     const tally one = {{scores[0][lane], scores[1][lane]},

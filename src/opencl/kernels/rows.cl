@@ -1,6 +1,6 @@
 // The runs of a sparse matrix, and the writing of a product's finished rows.
 
-/// As sparse::run.
+/// As gpu::run.
 typedef struct {
   ulong span;
   uint row;

@@ -1,5 +1,5 @@
 // Real dense products in which A has only a few rows. Each row reads B once, in the order that it
-// lies in memory. The host defines STRIP.
+// lies in memory. The host defines VECTORS.
 
 typedef struct {
   const global uchar* a;
@@ -76,12 +76,12 @@ INLINE void add_rows(const int part, const global uchar* b, long step, long firs
   }
 }
 
-/// A work-item takes STRIP vectors of each row of B.
-KERNEL strips(ADDRESS(a), ADDRESS(b), ADDRESS(c), ADDRESS(flag), const gemm_arguments with) {
-  const task own = task_of(get_global_id(0), STRIP * LANES, AT(a), AT(b), AT(c), &with);
-  const int vectors = min(divide_up(with.numbers - own.first, LANES), (long)STRIP);
-  const int whole_vectors = min((with.numbers - own.first) / LANES, (long)STRIP);
-  reals sums[STRIP];
+/// A work-item takes VECTORS vectors of each row of B.
+KERNEL axpys(ADDRESS(a), ADDRESS(b), ADDRESS(c), ADDRESS(flag), const gemm_arguments with) {
+  const task own = task_of(get_global_id(0), VECTORS * LANES, AT(a), AT(b), AT(c), &with);
+  const int vectors = min(divide_up(with.numbers - own.first, LANES), (long)VECTORS);
+  const int whole_vectors = min((with.numbers - own.first) / LANES, (long)VECTORS);
+  reals sums[VECTORS];
   for (int v = 0; v < vectors; ++v) sums[v] = 0;
   for (long done = 0; vectors > 0 && done < with.depth; done += LANES) {
     real weights[LANES];

@@ -1,0 +1,45 @@
+#include "cpu/sparse/blocks.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/parallel.hpp"
+
+namespace mezzo::cpu {
+
+partition cut_into_blocks(const sparse::csr& matrix, const block_limits& limits) {
+  constexpr std::int64_t row_cost = 2;  // Starting and storing a row, in terms.
+  constexpr std::int64_t wanted_blocks = 32;
+  const std::int64_t budget = std::clamp((matrix.nnz + (row_cost * matrix.rows)) / wanted_blocks,
+                                         limits.least_work, limits.work);
+  std::vector<block> blocks;
+  std::vector<long_row> long_rows;
+  partition result;
+  for (std::int64_t row = 0; row < matrix.rows;) {
+    core::check_interrupt();
+    const std::int64_t start = matrix.row_offsets[row];
+    if (const std::int64_t length = matrix.row_length(row); length > limits.longest_row) {
+      long_rows.push_back({row, result.pieces, core::divide_up(length, piece_terms)});
+      for (std::int64_t done = 0; done < length; done += piece_terms) {
+        blocks.push_back(
+            {start + done, std::min(piece_terms, length - done), row, 1, result.pieces++});
+      }
+      ++row;
+    } else {
+      const std::int64_t first = row++;
+      for (const std::int64_t end = std::min(matrix.rows, first + limits.rows); row < end; ++row) {
+        const std::int64_t work = matrix.row_offsets[row + 1] - start + (row_cost * (row - first));
+        if (matrix.row_length(row) > limits.longest_row) break;
+        if (work > budget && (row - first) % limits.row_multiple == 0) break;
+      }
+      blocks.push_back(
+          {start, matrix.row_offsets[row] - start, first, row - first, block::whole_rows});
+    }
+    result.most_rows = std::max(result.most_rows, blocks.back().rows);
+  }
+  result.blocks = core::copy_of(blocks);
+  result.long_rows = core::copy_of(long_rows);
+  return result;
+}
+
+}  // namespace mezzo::cpu

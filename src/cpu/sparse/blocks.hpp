@@ -1,0 +1,56 @@
+// Cuts a matrix's terms into blocks of about equal work, which are the tasks that threads share.
+//
+// A block is either a run of whole rows or one piece of a long row. Where the cuts fall depends on
+// the matrix alone, never on the number of threads, so the order of every sum is fixed.
+#pragma once
+
+#include <cstdint>
+
+#include "core/memory.hpp"
+#include "sparse/csr.hpp"
+
+namespace mezzo::cpu {
+
+/// A long row is cut into pieces of this many terms, which are summed apart and then joined.
+inline constexpr std::int64_t piece_terms = 2048;
+
+struct block {
+  static constexpr std::int64_t whole_rows = -1;
+
+  std::int64_t first_term;
+  std::int64_t terms;
+  std::int64_t first_row;
+  std::int64_t rows;
+  std::int64_t piece;  ///< Its number among all the pieces, or `whole_rows`.
+
+  [[nodiscard]] bool is_piece() const { return piece != whole_rows; }
+};
+
+struct long_row {
+  std::int64_t row;
+  std::int64_t first_piece;
+  std::int64_t pieces;
+};
+
+struct block_limits {
+  /// A block's terms and rows cost about this much, unless the matrix is small. A small one gets
+  /// blocks down to `least_work`, so that threads can still share it evenly.
+  std::int64_t work;
+  std::int64_t least_work;
+  std::int64_t rows;
+  std::int64_t row_multiple = 1;  ///< A block runs on until its rows make whole groups of so many.
+  std::int64_t longest_row = piece_terms;  ///< Of those that stay whole.
+};
+
+struct partition {
+  core::buffer<block> blocks;
+  core::buffer<long_row> long_rows;
+  std::int64_t pieces = 0;
+  std::int64_t most_rows = 0;  ///< In any block.
+
+  [[nodiscard]] std::int64_t nbytes() const { return blocks.nbytes() + long_rows.nbytes(); }
+};
+
+partition cut_into_blocks(const sparse::csr& matrix, const block_limits& limits);
+
+}  // namespace mezzo::cpu

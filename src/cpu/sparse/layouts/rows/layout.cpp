@@ -1,0 +1,103 @@
+#include "cpu/sparse/layouts/rows/layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "core/parallel.hpp"
+
+namespace mezzo::cpu {
+namespace {
+
+struct row_partition : partition {};
+
+/// For each block, its rows counted from its first.
+struct row_order : core::buffer<std::uint16_t> {
+  using buffer::buffer;
+};
+
+struct scatter {
+  double share;
+
+  [[nodiscard]] static std::int64_t nbytes() { return 0; }
+};
+
+constexpr auto natural_order = [] {
+  std::array<std::uint16_t, max_block_rows> numbers{};
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}();
+
+void order_by_length(const sparse::csr& matrix, const block& part, std::uint16_t* order) {
+  const auto length = [&](std::int64_t i) {
+    return std::min<std::int64_t>(matrix.row_length(part.first_row + i), 255);
+  };
+  std::int64_t changes = 0;
+  for (std::int64_t i = 1; i < part.rows; ++i)
+    changes += static_cast<int>(length(i) != length(i - 1));
+  // A mesh's rows already come in runs, and their order keeps its reads of B sequential.
+  if (2 * changes < part.rows) {
+    std::copy_n(natural_order.begin(), part.rows, order);
+    return;
+  }
+  std::array<std::uint16_t, 256> next{};
+  for (std::int64_t i = 0; i < part.rows; ++i) ++next[length(i)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), 0);
+  for (std::int64_t i = 0; i < part.rows; ++i)
+    order[next[length(i)]++] = static_cast<std::uint16_t>(i);
+}
+
+const row_order& rows_by_length(const sparse::operand& a) {
+  return a.of_pattern<row_order>().get([&] {
+    const sparse::csr& matrix = a.terms();
+    const core::buffer<block>& blocks = row_blocks(a).blocks;
+    row_order order(matrix.rows);
+    core::parallel_for(blocks.size(), core::threads_for(matrix.rows, 4096), [&](auto i, int) {
+      const block& part = blocks[i];
+      if (!part.is_piece()) order_by_length(matrix, part, &order[part.first_row]);
+    });
+    return order;
+  });
+}
+
+}  // namespace
+
+constinit const layout rows_layout{"rows", [](const product_kind&) { return true; },
+                                   [](const product_kind&) { return fitness::worth_timing; },
+                                   [](const product_kind& product) -> const packed_matrix* {
+                                     row_blocks(product.a);
+                                     return nullptr;
+                                   }};
+
+const row_kernels& row_kernels::choose(isa set, std::int64_t bytes, bool in_order) {
+  const row_kernels* best = &kernels_for<row_kernels>(set);
+  if (in_order && best->fused != nullptr) return *best->fused;
+  if (bytes < best->vector_bytes) best = &short_kernels_for<row_kernels>(set);
+  return bytes < best->vector_bytes && best->narrower != nullptr ? *best->narrower : *best;
+}
+
+const partition& row_blocks(const sparse::operand& a) {
+  static_assert(piece_terms <= max_block_terms);
+  return a.of_pattern<row_partition>().get([&] {
+    return row_partition{cut_into_blocks(a.terms(), {max_block_terms, 256, max_block_rows})};
+  });
+}
+
+double scatter_of(const sparse::operand& a) {
+  return a.of_pattern<scatter>()
+      .get([&] { return scatter{sparse::estimate_scatter(a.terms())}; })
+      .share;
+}
+
+row_lister::row_lister(const sparse::operand& a, bool by_length)
+    : matrix_(a.terms()), order_(by_length ? rows_by_length(a).data() : nullptr) {}
+
+row_list row_lister::rows_of(const block& part, piece_offsets& room) const {
+  room = {0, static_cast<std::uint32_t>(part.terms)};
+  const bool sorted = order_ != nullptr && !part.is_piece();
+  return {sorted ? order_ + part.first_row : natural_order.data(), part.rows,
+          &matrix_.column_indices[part.first_term],
+          part.is_piece() ? room.data() : &matrix_.row_offsets.low()[part.first_row]};
+}
+
+}  // namespace mezzo::cpu

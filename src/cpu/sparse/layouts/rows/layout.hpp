@@ -1,0 +1,47 @@
+// The row layout: the matrix's own CSR arrays, cut into blocks. It can run any product.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "cpu/sparse/blocks.hpp"
+#include "cpu/sparse/layout.hpp"
+#include "cpu/sparse/layouts/rows/kernels.hpp"
+
+namespace mezzo::cpu {
+
+extern const layout rows_layout;
+
+/// A block's values, widened, and its indices then fit the first-level cache beside rows of B.
+inline constexpr std::int64_t max_block_terms = 4096;
+inline constexpr std::int64_t max_block_rows = 512;
+
+/// Such a product has a kernel of its own.
+inline bool has_one_column(const core::spmm_signature& product) {
+  return product.columns == 1 && !product.reproducible && !product.selects();
+}
+
+const partition& row_blocks(const sparse::operand& a);
+
+/// As `sparse::estimate_scatter`, but kept with the matrix.
+double scatter_of(const sparse::operand& a);
+
+using piece_offsets = std::array<std::uint32_t, 2>;
+
+/// Gives the row kernels the rows of any block.
+class row_lister {
+ public:
+  /// If `by_length`, a block whose rows keep changing length has them from shortest to longest, so
+  /// that a kernel's inner loop keeps one trip count and its branch is predicted. That is only for
+  /// `row_blocks`.
+  row_lister(const sparse::operand& a, bool by_length);
+
+  /// The result may refer to `room`.
+  [[nodiscard]] row_list rows_of(const block& part, piece_offsets& room) const;
+
+ private:
+  const sparse::csr& matrix_;
+  const std::uint16_t* order_;
+};
+
+}  // namespace mezzo::cpu

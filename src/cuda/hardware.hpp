@@ -1,0 +1,39 @@
+// What the streams of one GPU share.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "core/lazy.hpp"
+#include "cuda/cublas.hpp"
+#include "cuda/pool.hpp"
+
+namespace mezzo::cuda {
+
+/// Making one sets nothing up on the device. It lasts as long as the process.
+class hardware {
+ public:
+  explicit hardware(int index);
+
+  [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] int architecture() const { return architecture_; }  ///< 90 for sm_90.
+  [[nodiscard]] std::string description() const;
+
+  /// These two set themselves up, so the device must be current. Some devices have no pool.
+  [[nodiscard]] const pool* memory_pool() const;
+  [[nodiscard]] const cublas& blas() const;
+
+ private:
+  int index_;
+  int architecture_;
+  std::string name_;
+  std::size_t memory_bytes_;
+  bool has_pools_;
+  core::lazy<std::unique_ptr<pool>> pool_;
+  core::lazy<std::unique_ptr<cublas>> blas_;
+};
+
+}  // namespace mezzo::cuda

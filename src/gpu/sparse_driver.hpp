@@ -1,0 +1,93 @@
+// Runs sparse products on CUDA and OpenCL alike. It shares out the scratch memory, packs operands,
+// keeps the entries' order and steps through panels of columns. A back end only launches kernels.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "core/backend.hpp"
+#include "gpu/packed_rows.hpp"
+#include "gpu/resident.hpp"
+
+namespace mezzo::gpu {
+
+/// One call's hold on a device.
+class workspace {
+ public:
+  virtual ~workspace() = default;
+
+  /// Each request reuses the room of the last.
+  [[nodiscard]] virtual std::byte* scratch(std::int64_t bytes) const = 0;
+  [[nodiscard]] virtual std::int64_t scratch_budget() const = 0;
+
+  /// Rounds to nearest. Columns that `from` lacks are zero.
+  virtual void copy(const core::const_matrix& from, const core::matrix& to) const = 0;
+
+  /// to[i] = from[sources[i]], for elements that are aligned to their size.
+  virtual void permute(dtype type, const std::byte* from, const resident<index>& sources,
+                       std::byte* to) const = 0;
+};
+
+/// Some of a product's columns.
+struct panel {
+  const std::byte* values;  ///< In the terms' order.
+  core::const_matrix b;
+  core::epilogue out;
+  /// Where the runs of long rows leave their sums, and any winners.
+  std::byte* partials;
+  std::byte* partial_winners;
+  std::int64_t partial_step;  ///< From one run's to the next, in real numbers.
+};
+
+/// The kernels of one SpMM.
+class gather_kernels {
+ public:
+  struct limits {
+    std::int64_t pack;          ///< Partial sums are padded to whole packs of so many real numbers.
+    std::int64_t tile_columns;  ///< A panel is made of whole tiles.
+    std::int64_t most_tiles;
+    std::int64_t spare_bytes;  ///< After a packed copy of B.
+  };
+
+  virtual ~gather_kernels() = default;
+
+  [[nodiscard]] virtual limits needs() const = 0;
+  [[nodiscard]] virtual packed_rows b_rows(std::int64_t columns) const = 0;
+  [[nodiscard]] virtual std::string describe(std::int64_t panel_columns) const = 0;
+
+  virtual void gather(const panel& part) const = 0;
+  virtual void join(const panel& part, const resident<gpu::join>& pass,
+                    std::int64_t slots_apart) const = 0;
+};
+
+/// B is read in its own type if a kernel can sum that.
+dtype type_to_gather(const core::spmm_problem& problem);
+
+/// Otherwise the result is only multiplied by beta.
+inline bool multiplies(const core::spmm_problem& problem) {
+  return problem.out.c.rows > 0 && problem.columns > 0 && problem.out.by.alpha != 0.0;
+}
+
+void spmm(const workspace& on, const gather_kernels& kernels, const core::spmm_problem& problem,
+          const resident_matrix& a);
+
+/// The kernel of one SDDMM.
+class sample_kernel {
+ public:
+  virtual ~sample_kernel() = default;
+
+  [[nodiscard]] virtual packed_rows rows_of(const core::const_matrix& operand) const = 0;
+
+  /// `out` has an element for each term.
+  virtual void sample(const core::const_matrix& x, const core::const_matrix& y,
+                      const core::matrix& out) const = 0;
+};
+
+/// Both of SDDMM's operands are read in this type.
+dtype type_to_sample(const core::sddmm_problem& problem);
+
+void sddmm(const workspace& on, const sample_kernel& kernel, const core::sddmm_problem& problem,
+           const resident_pattern& a);
+
+}  // namespace mezzo::gpu

@@ -1,0 +1,97 @@
+// A sparse matrix as a back end sees it: the canonical form, and room for the layouts that the back
+// end derives from that.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "core/cache.hpp"
+#include "core/lazy.hpp"
+#include "core/queue.hpp"
+#include "sparse/pattern.hpp"
+#include "sparse/values.hpp"
+
+namespace mezzo::sparse {
+
+/// A matrix's values as the host holds them, for whichever devices it is on.
+struct host_values {
+  host_values(stored_values stored, bool replacing)
+      : given(std::move(stored)), replaces_values(replacing) {}
+
+  stored_values given;
+  bool replaces_values;  ///< They came from `with_values`, so more are likely to follow.
+  core::lazy<values> transposed;
+};
+
+/// Values that came from a device and never left it. They are in the entries' order, with no
+/// scales.
+struct device_values {
+  core::device_memory memory;
+  std::shared_ptr<const core::marker>
+      ready;  ///< The work that writes them, if any is still queued.
+};
+
+/// The same for both orientations.
+struct matrix {
+  std::shared_ptr<const pattern> structure;
+  /// It has only the type if `on_device` has memory.
+  std::shared_ptr<const host_values> host;
+  device_values on_device = {};
+
+  /// What the matrix's back end has derived from the pattern alone, and from the values too. The
+  /// second may refer to the first.
+  std::shared_ptr<const core::cache> of_pattern = std::make_shared<core::cache>();
+  std::shared_ptr<const core::cache> of_values = std::make_shared<core::cache>();
+};
+
+/// One orientation of a matrix. Whatever is asked of it is built on first use, and kept.
+struct operand {
+  const matrix& whole;
+  bool transposed;
+  bool conjugated;
+  std::string_view layout;  ///< Empty unless the user named one.
+
+  [[nodiscard]] std::int64_t rows() const { return transposed ? direct().columns : direct().rows; }
+  [[nodiscard]] std::int64_t columns() const {
+    return transposed ? direct().rows : direct().columns;
+  }
+  [[nodiscard]] std::int64_t nnz() const { return direct().nnz; }
+  [[nodiscard]] dtype type() const { return whole.host->given.values.type; }
+  [[nodiscard]] bool scaled() const { return whole.host->given.values.scaled(); }
+  [[nodiscard]] bool has_extremes() const { return whole.host->given.values.has_extremes; }
+
+  [[nodiscard]] const csr& terms() const {
+    if (transposed && !whole.on_device.memory) std::ignore = host();
+    return whole.structure->terms(transposed);
+  }
+
+  /// In the order of `terms`. Not for values that are only on a device.
+  [[nodiscard]] const values& host() const {
+    const host_values& held = *whole.host;
+    if (!transposed) return held.given.values;
+    return held.transposed.get(
+        [&] { return whole.structure->transpose_values(held.given.values, held.replaces_values); });
+  }
+
+  [[nodiscard]] const positions* entry_numbers() const {
+    return whole.structure->entry_numbers(transposed);
+  }
+
+  /// A back end keeps one of each type here, for each orientation.
+  template <class T>
+  [[nodiscard]] const core::lazy<T>& of_pattern() const {
+    return whole.of_pattern->at<T>(transposed ? 1 : 0);
+  }
+  template <class T>
+  [[nodiscard]] const core::lazy<T>& of_values() const {
+    return whole.of_values->at<T>(transposed ? 1 : 0);
+  }
+
+ private:
+  [[nodiscard]] const csr& direct() const { return whole.structure->direct().matrix; }
+};
+
+}  // namespace mezzo::sparse

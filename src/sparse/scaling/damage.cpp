@@ -1,0 +1,151 @@
+// A loss is a debt of its row and of its column, which the sizes of their entries pay off.
+#include "sparse/scaling/damage.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "sparse/scaling/row_blocks.hpp"
+
+namespace mezzo::sparse {
+namespace {
+
+/// Stands for an entry that a column lacks.
+constexpr std::uint32_t nobody = ~0U;
+
+column_samples sample_columns(const csr& matrix) {
+  column_samples found(matrix.columns);
+  std::ranges::fill(found, std::array{nobody, nobody});
+  for (std::int64_t e = 0; e < matrix.nnz; ++e) {
+    auto& latest = found[matrix.column_indices[e]];
+    latest = {static_cast<std::uint32_t>(e), latest[0]};
+  }
+  return found;
+}
+
+/// The columns' debts.
+class ledger {
+ public:
+  ledger(const csr& matrix, const numbers& values, double share, const row_block* blocks)
+      : matrix_(matrix),
+        values_(values),
+        share_(share),
+        blocks_(blocks),
+        owes_(matrix.columns),
+        worst_(matrix.columns),
+        debts_(matrix.columns),
+        paid_(matrix.columns) {
+    if (blocks == nullptr) return;
+    for (auto* each : {&worst_, &debts_, &paid_}) std::ranges::fill(*each, 0);
+  }
+
+  void charge(std::span<const loss> losses) {
+    core::interrupt_pacer pacer;
+    for (const auto& [position, excess] : losses) {
+      pacer.add();
+      open_account(matrix_.column_indices[position], excess);
+    }
+    if (blocks_ != nullptr) {
+      blocks_->combine(worst_, row_block::combination::max);
+      for (index column = 0; std::cmp_less(column, matrix_.columns); ++column) {
+        if (worst_[column] > 0) open_account(column, worst_[column]);
+      }
+    }
+    for (const auto& [position, excess] : losses) {
+      const index column = matrix_.column_indices[position];
+      debts_[column] += std::ceil(in_units(excess, column));
+    }
+    if (blocks_ != nullptr) blocks_->combine(debts_, row_block::combination::sum);
+  }
+
+  /// Clears the debts that two entries can pay in full.
+  void consult(const column_samples& known) {
+    for (const index column : debtor_list_) {
+      for (const std::uint32_t position : known[column]) {
+        if (position != nobody && owes_[column] != 0) pay(column, position);
+      }
+      if (owes_[column] != 0) paid_[column] = 0;  // The full pass will meet them again.
+    }
+  }
+
+  /// Of those that this block owns.
+  std::int64_t unpaid_columns() {
+    core::interrupt_pacer pacer;
+    for (std::int64_t e = 0; e < matrix_.nnz && debtors_ > 0; ++e, pacer.add()) {
+      if (const index column = matrix_.column_indices[e]; owes_[column] != 0) pay(column, e);
+    }
+    if (blocks_ == nullptr) return debtors_;
+    blocks_->combine(paid_, row_block::combination::sum);
+    return std::ranges::count_if(debtor_list_, [&](index column) {
+      return paid_[column] < debts_[column] && blocks_->owns(column);
+    });
+  }
+
+ private:
+  void open_account(index column, double excess) {
+    if (std::exchange(owes_[column], 1) == 0) {
+      worst_[column] = debts_[column] = paid_[column] = 0;
+      debtor_list_.push_back(column);
+      ++debtors_;
+    }
+    worst_[column] = std::max(worst_[column], excess);
+  }
+
+  [[nodiscard]] double in_units(double amount, index column) const {
+    return amount / worst_[column] * (1 << unit_bits);
+  }
+
+  void pay(index column, std::int64_t position) {
+    paid_[column] += std::floor(in_units(share_ * finite_size(values_[position]), column));
+    if (paid_[column] < debts_[column]) return;
+    owes_[column] = 0;
+    --debtors_;
+  }
+
+  const csr& matrix_;
+  const numbers& values_;
+  double share_;
+  const row_block* blocks_;
+  std::vector<std::uint8_t> owes_;
+  // In a whole matrix, these are set only for the columns that owe.
+  core::buffer<double> worst_;  ///< The largest charge, which fixes the unit of the next two.
+  core::buffer<double> debts_;
+  core::buffer<double> paid_;
+  std::vector<index> debtor_list_;
+  std::int64_t debtors_ = 0;
+};
+
+}  // namespace
+
+std::int64_t count_damaged_rows(const csr& matrix, const numbers& values,
+                                std::span<const loss> losses, double share) {
+  std::int64_t damaged = 0;
+  std::int64_t row = losses.empty() ? 0 : matrix.row_of(losses[0].position);
+  core::interrupt_pacer pacer;
+  for (auto each = losses.begin(); each != losses.end(); ++row, pacer.add()) {
+    const std::int64_t end = matrix.row_offsets[row + 1];
+    double debt = 0;
+    for (; each != losses.end() && each->position < end; ++each) debt += each->excess;
+    for (std::int64_t e = matrix.row_offsets[row]; e < end && debt > 0; ++e) {
+      debt -= share * finite_size(values[e]);
+    }
+    damaged += debt > 0 ? 1 : 0;
+  }
+  return damaged;
+}
+
+std::int64_t count_damaged(const csr& matrix, const numbers& values, std::span<const loss> losses,
+                           double share, const core::lazy<column_samples>* kept,
+                           const row_block* blocks) {
+  if (!in_any(blocks, !losses.empty())) return 0;
+  ledger debts(matrix, values, share, blocks);
+  debts.charge(losses);
+  if (kept != nullptr && std::cmp_less(matrix.nnz, nobody)) {
+    debts.consult(kept->get([&] { return sample_columns(matrix); }));
+  }
+  const std::int64_t columns = debts.unpaid_columns();
+  return total_over(blocks, count_damaged_rows(matrix, values, losses, share) + columns);
+}
+
+}  // namespace mezzo::sparse

@@ -1,0 +1,33 @@
+// A matrix may be one block of a larger one's rows. A null `row_block` stands for the whole.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <mezzo/row_block.hpp>
+
+#include "core/fail.hpp"
+
+namespace mezzo::sparse {
+
+inline std::int64_t total_over(const row_block* blocks, std::int64_t count) {
+  if (blocks == nullptr) return count;
+  return static_cast<std::int64_t>(
+      blocks->combine(static_cast<double>(count), row_block::combination::sum));
+}
+
+inline bool in_any(const row_block* blocks, bool here) {
+  return total_over(blocks, here ? 1 : 0) > 0;
+}
+
+inline std::string position_in_whole(const row_block* blocks, std::int64_t row,
+                                     std::int64_t column) {
+  return core::concat("row ", blocks != nullptr ? blocks->whole_row(row) : row, ", column ",
+                      blocks != nullptr ? blocks->whole_column(column) : column);
+}
+
+/// A column's sizes are summed in whole units, of which its largest has about 2 to this power. An
+/// f64 holds any such sum exactly, so it is the same however the rows are shared out.
+inline constexpr int unit_bits = 20;
+
+}  // namespace mezzo::sparse

@@ -1,0 +1,311 @@
+#include "sparse/scaling/store.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <mezzo/detail/lanes.hpp>
+#include <mezzo/runtime.hpp>
+
+#include "core/fail.hpp"
+#include "core/float_mode.hpp"
+#include "core/nan.hpp"
+#include "core/parallel.hpp"
+#include "sparse/scaling/row_blocks.hpp"
+
+namespace mezzo::sparse {
+namespace {
+
+using number = std::complex<double>;
+
+/// Entries are screened in groups of this many.
+constexpr std::int64_t group = 128;
+
+/// Whether some of the numbers are not normal. Only those can have lost more than rounding costs.
+template <class T>
+bool has_unusual(const std::byte* stored, std::int64_t count) {
+  using bits = std::make_unsigned_t<detail::signed_of<sizeof(T)>>;
+  constexpr bits magnitude = std::numeric_limits<bits>::max() / 2;
+  constexpr auto low = std::bit_cast<bits>(std::numeric_limits<T>::min());
+  constexpr auto high = std::bit_cast<bits>(std::numeric_limits<T>::max());
+  const auto* each = reinterpret_cast<const bits*>(stored);
+  bits outside = 0;  // In its top bit, which a difference sets by wrapping round.
+  for (std::int64_t i = 0; i < count; ++i) {
+    const bits size = each[i] & magnitude;
+    outside |= static_cast<bits>((size - low) | (high - size));
+  }
+  return outside > magnitude;
+}
+
+double modulus(number z) { return z.imag() == 0 ? std::abs(z.real()) : std::abs(z); }
+
+struct overflow {
+  std::int64_t position;
+  double value;
+};
+
+/// What one task found.
+struct findings {
+  std::vector<loss> losses;
+  std::optional<overflow> first_overflow;
+  std::int64_t underflows = 0;
+  bool has_extremes = false;
+};
+
+/// One attempt at storing the values, and what it cost.
+class attempt {
+ public:
+  attempt(const csr& matrix, const store_request& request, const core::backend& host)
+      : matrix_(matrix),
+        request_(request),
+        host_(host),
+        format_(request.type),
+        roundoff_(format_.roundoff()),
+        values_{request.type, core::buffer<std::byte>(matrix.nnz * size_of(request.type))},
+        given_(request.given),
+        stored_(values_.column()) {}
+
+  /// If scales may be used, this gives up as soon as it is certain that they must be.
+  void store_plain() {
+    run([&](std::int64_t first, std::int64_t end, findings& found) {
+      if (needs_scales_) return;
+      round(request_.given.row_range(first, end - first), first);
+      for (; first < end && !found.first_overflow; first += group) {
+        const std::int64_t stop = std::min(first + group, end);
+        if (!screen_(stored_at(first), (stop - first) * parts())) continue;
+        for (std::int64_t e = first; e < stop; ++e) {
+          if (screen_(stored_at(e), parts())) examine(e, 0, found);
+        }
+      }
+      if (request_.rules.may_scale &&
+          (found.first_overflow ||
+           count_damaged_rows(matrix_, given_, found.losses, tolerated()) > 0)) {
+        needs_scales_ = true;
+      }
+    });
+  }
+
+  void store_scaled(const scales& by) {
+    values_.row_exponents = by.rows;
+    values_.column_exponents = by.columns;
+    values_.factors = core::buffer<std::uint8_t>(matrix_.nnz);
+    run([&](std::int64_t first, std::int64_t end, findings& found) {
+      for (; first < end; first += batch) scale(first, std::min(batch, end - first), found);
+    });
+  }
+
+  [[nodiscard]] bool is_good() const {
+    return !in_any(request_.blocks, needs_scales_) && damaged(tolerated()) == 0;
+  }
+
+  stored_values finish(bool known_good) && {
+    if (found_.first_overflow) refuse(*found_.first_overflow);
+    values_.has_extremes = found_.has_extremes;
+    return {std::move(values_), total_over(request_.blocks, found_.underflows),
+            known_good ? 0 : damaged(roundoff_)};
+  }
+
+ private:
+  /// So many scaled values at a time fit the first-level cache.
+  static constexpr std::int64_t batch = 512;
+  static constexpr int bias = std::numeric_limits<float>::max_exponent - 1;
+
+  [[nodiscard]] int parts() const { return is_complex(request_.type) ? 2 : 1; }
+  [[nodiscard]] std::byte* stored_at(std::int64_t e) { return values_.stored.data() + (e * size_); }
+
+  /// Underflow may add a quarter to the bound on what rounding costs a row or column.
+  [[nodiscard]] double tolerated() const { return roundoff_ / 4; }
+
+  [[nodiscard]] std::int64_t damaged(double share) const {
+    return count_damaged(matrix_, given_, found_.losses, share, request_.kept, request_.blocks);
+  }
+
+  /// Shares out `body(first, end, findings)`, and puts the findings together in order.
+  template <class Body>
+  void run(const Body& body) {
+    std::ignore = instruction_set();  // A bad MEZZO_ISA throws here, where it may.
+    std::vector<findings> all(core::divide_up(matrix_.nnz, terms_per_task));
+    core::parallel_ranges(matrix_.nnz, terms_per_task, [&](std::int64_t first, std::int64_t end) {
+      findings found;
+      body(first, end, found);
+      all[first / terms_per_task] = std::move(found);
+    });
+    for (const findings& each : all) {
+      found_.losses.insert(found_.losses.end(), each.losses.begin(), each.losses.end());
+      if (!found_.first_overflow) found_.first_overflow = each.first_overflow;
+      found_.underflows += each.underflows;
+      found_.has_extremes = found_.has_extremes || each.has_extremes;
+    }
+  }
+
+  void round(const core::const_matrix& from, std::int64_t first) {
+    host_.convert({from, core::matrix::dense(stored_at(first), request_.type, from.rows, 1)});
+  }
+
+  void scale(std::int64_t first, std::int64_t count, findings& found) {
+    std::array<double, 2 * batch> numbers;
+    std::array<std::int32_t, batch> exponents;
+    given_.read(first, count, numbers.data());
+    matrix_.for_each_term(
+        first, first + count,
+        [&, rows = values_.row_exponents->data(), columns = values_.column_exponents->data()](
+            auto row, index column, auto e) {
+          exponents[e - first] = rows[row] + columns[column];
+        });
+    // A value that is normal in f32, and in the stored type once scaled, has lost nothing more than
+    // rounding costs. Its factor is its scale. The others are left `extreme`, to be examined.
+    const double least = std::ldexp(1.0, format_.min_exponent);
+    const double largest = format_.largest;
+    const bool complex = given_.parts() == 2;
+    std::uint8_t* const factors = &values_.factors[first];
+    for (std::int64_t i = 0; i < count; ++i) {
+      const int exponent = exponents[i];
+      if (complex) {
+        const number z = times_power_of_two({numbers[2 * i], numbers[(2 * i) + 1]}, -exponent);
+        numbers[2 * i] = z.real();
+        numbers[(2 * i) + 1] = z.imag();
+        factors[i] = extreme;
+        continue;
+      }
+      const double wanted = std::abs(numbers[i]);
+      numbers[i] = times_power_of_two(numbers[i], -exponent).real();
+      const double size = std::abs(numbers[i]);
+      const bool usual =
+          size >= least && size <= largest && wanted >= 0x1p-125 && wanted <= 0x1p126;
+      factors[i] = (usual || wanted == 0) && std::abs(exponent) < bias
+                       ? static_cast<std::uint8_t>(bias + exponent)
+                       : extreme;
+    }
+    round(core::const_matrix::dense(reinterpret_cast<const std::byte*>(numbers.data()),
+                                    complex ? dtype::cf64 : dtype::f64, count, 1),
+          first);
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (factors[i] != extreme) continue;
+      factors[i] = factor_for(finite_size(examine(first + i, exponents[i], found)), exponents[i]);
+      found.has_extremes = found.has_extremes || factors[i] == extreme;
+    }
+  }
+
+  /// Returns what the entry stands for.
+  number examine(std::int64_t e, int exponent, findings& found) {
+    const number wanted = given_[e];
+    const number got = times_power_of_two(stored_[e], exponent);
+    if (!std::isfinite(got.real()) || !std::isfinite(got.imag())) {
+      check_special(e, 0, wanted.real(), got.real(), found);
+      check_special(e, 1, wanted.imag(), got.imag(), found);
+      return got;
+    }
+    found.underflows += static_cast<int>(got == 0.0 && wanted != 0.0);
+    const double excess = modulus(got - wanted) - modulus(roundoff_ * wanted);
+    if (excess > 0) found.losses.push_back({e, excess});
+    return got;
+  }
+
+  /// A type with no infinity overflows to NaN.
+  void check_special(std::int64_t e, int part, double wanted, double got, findings& found) {
+    if (std::isfinite(got) || got == wanted) return;
+    if (!std::isnan(wanted)) {
+      if (!found.first_overflow) found.first_overflow = {e, wanted};
+      return;
+    }
+    const double plain = core::without_payload(wanted);
+    host_.convert(
+        {core::const_matrix::dense(reinterpret_cast<const std::byte*>(&plain), dtype::f64, 1, 1),
+         core::matrix::dense(stored_at(e) + (part * size_ / 2), part_type(request_.type), 1, 1)});
+  }
+
+  static std::uint8_t factor_for(double size, int exponent) {
+    using limits = std::numeric_limits<float>;
+    if (exponent <= -bias || exponent > bias) return size == 0 ? bias : extreme;
+    const bool fits = size == 0 || (size >= limits::min() && size <= limits::max());
+    return fits ? static_cast<std::uint8_t>(bias + exponent) : extreme;
+  }
+
+  [[noreturn]] void refuse(const overflow& first) const {
+    const auto like = [&](dtype real) { return parts() == 2 ? complex_type(real) : real; };
+    std::string advice = request_.supplied ? "give larger scales" : "let scaling be auto";
+    if (std::isinf(first.value)) {
+      advice = "store it in a type that has infinity";
+    } else if (request_.rules.may_scale && !request_.supplied) {
+      advice = core::concat("store it as ", like(dtype::f64));
+    } else if (!request_.supplied && std::abs(first.value) <= std::numeric_limits<bf16>::max()) {
+      advice += core::concat(", or store it as ", like(dtype::bf16), " or ", like(dtype::f32));
+    }
+    std::int64_t row = matrix_.row_of(first.position);
+    std::int64_t column = matrix_.column_indices[first.position];
+    if (request_.transposed) std::swap(row, column);
+    core::fail(request_.operation, ": the value ", first.value, " at ",
+               position_in_whole(request_.blocks, row, column),
+               " (counted from 0, with duplicates summed) is too large for ", request_.type,
+               ", whose largest value is ", format_.largest, "; ", advice);
+  }
+
+  using screen = bool (*)(const std::byte*, std::int64_t);
+
+  const csr& matrix_;
+  const store_request& request_;
+  const core::backend& host_;
+  format_range format_;
+  double roundoff_;
+  std::int64_t size_ = size_of(request_.type);
+  screen screen_ = visit(request_.type, []<class T>(std::type_identity<T>) -> screen {
+    if constexpr (is_product_type(dtype_of<T>)) return has_unusual<part_of<T>>;
+    return nullptr;
+  });
+  sparse::values values_;
+  numbers given_;
+  numbers stored_;
+  findings found_;
+  std::atomic<bool> needs_scales_ = false;
+};
+
+stored_values store_as_well_as_possible(const csr& matrix, const store_request& request,
+                                        const core::backend& host) {
+  const bool may_scale = request.rules.may_scale;
+  if (!request.supplied) {
+    attempt plain(matrix, request, host);
+    plain.store_plain();
+    if (!may_scale || plain.is_good()) return std::move(plain).finish(may_scale);
+  }
+  attempt scaled(matrix, request, host);
+  scaled.store_scaled(request.supplied ? *request.supplied
+                                       : choose_scales(matrix, numbers(request.given),
+                                                       format_range(request.type), request.blocks));
+  return std::move(scaled).finish(false);
+}
+
+/// The narrowest type with more range in which the matrix is not degraded.
+dtype type_that_works(const csr& matrix, store_request request, const core::backend& host) {
+  const dtype failed = request.type;
+  const auto like = [&](dtype real) { return is_complex(failed) ? complex_type(real) : real; };
+  for (const dtype real : {dtype::f16, dtype::bf16, dtype::f32}) {
+    request.type = like(real);
+    if (size_of(request.type) < size_of(failed) || request.type == failed) continue;
+    if (store_as_well_as_possible(matrix, request, host).degraded == 0) return request.type;
+  }
+  return like(dtype::f64);
+}
+
+}  // namespace
+
+stored_values store(const csr& matrix, const store_request& request, const core::backend& host) {
+  const core::default_float_mode mode;
+  stored_values stored = store_as_well_as_possible(matrix, request, host);
+  const bool chose_scales = request.rules.may_scale && !request.supplied;
+  if (stored.degraded > 0 && chose_scales && !request.rules.allows_underflow) {
+    core::fail(request.operation, ": even with scales, ", stored.degraded,
+               " rows and columns would lose accuracy to values that are too small for ",
+               request.type, "; store it as ", type_that_works(matrix, request, host),
+               ", or accept the loss with allow_underflow");
+  }
+  return stored;
+}
+
+}  // namespace mezzo::sparse
