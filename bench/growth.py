@@ -1,72 +1,183 @@
-"""Shows how time and memory grow from the sparse benchmark's generated matrices to ten times those.
+"""Times the building of f16 sparse matrices, and measures its memory, at two sizes ten times apart.
 
-Each figure is for one entry. It fails if the memory for one grows by over a quarter.
+Each figure is for one entry. It fails if building from sorted CSR peaks at over 10 bytes an entry
+on a generated matrix, or if that peak grows by over a quarter with the size.
 """
 
+import argparse
 import ctypes
 import re
+import statistics
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import matrices
 import numpy as np
 import report
+import scipy.io
+import scipy.sparse
+from matrices import Csr, Source
 from timing import in_fresh_process
 
 import mezzo
 
-COLUMNS = 64
+MOST_PEAK_BYTES = 10
+DECADES = 6
+"""To make a matrix need scales, each row and column is multiplied by up to ten to this power, or
+divided by as much."""
 
-PAIRS = {
-    "power law": [partial(matrices.power_law_graph, 170_000 * n, 2_300_000 * n) for n in (1, 10)],
-    "200 entries a row": [
-        partial(matrices.uniform, 50_000 * n, 50_000 * n, 10_000_000 * n) for n in (1, 10)
-    ],
-    "stencil": [partial(matrices.stencil, side) for side in (64, 138)],
+KINDS: dict[str, Callable[[int], Csr]] = {
+    "power law": lambda n: matrices.power_law_graph(170_000 * n, 2_300_000 * n),
+    "200 entries a row": lambda n: matrices.uniform(50_000 * n, 50_000 * n, 10_000_000 * n),
+    "stencil": lambda n: matrices.stencil(round(64 * n ** (1 / 3))),
 }
+
+
+class Figures(NamedTuple):
+    """Times are in nanoseconds and sizes in bytes, for each entry."""
+
+    entries: int
+    sorted_csr: float
+    shuffled: float
+    scipy_shuffled: float
+    transpose: float
+    scaled: float
+    product: float
+    scipy_product: float
+    peak: float
+    held: float
+
+
+HEADINGS = [
+    "Entries",
+    "Sorted CSR, ns",
+    "Shuffled triples, ns",
+    "SciPy's, ns",
+    "First transpose, ns",
+    "With scales, ns",
+    "Product, ns",
+    "SciPy's, ns",
+    "Peak, bytes",
+    "Held, bytes",
+]
+
+
+def generated(kind: str, size: int) -> Csr:
+    return KINDS[kind](size)
+
+
+def from_file(path: Path) -> Csr:
+    """With its own values."""
+    return scipy.io.mmread(path, spmatrix=False).tocsr()
+
+
+def graded(a: Csr) -> Csr:
+    rng = np.random.default_rng(4)
+    rows, columns = (10 ** rng.uniform(-DECADES, DECADES, size) for size in a.shape)
+    values = a.data * np.repeat(rows, np.diff(a.indptr)) * columns[a.indices]
+    return scipy.sparse.csr_array((values, a.indices, a.indptr), a.shape)
+
+
+def shuffled(a: Csr) -> Csr:
+    triples, order = a.tocoo(), np.random.default_rng(5).permutation(a.nnz)
+    indices = (triples.row[order], triples.col[order])
+    return scipy.sparse.coo_array((triples.data[order], indices), a.shape)
 
 
 def resident(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def return_freed_memory() -> None:
+    """So that the next call pays for its pages, as it would in a program that builds one matrix."""
+    ctypes.CDLL(None).malloc_trim(0)
 
 
-def measure(make: Callable[[], matrices.Csr]) -> list[float]:
-    given = make()
-    x = np.ones((given.shape[1], COLUMNS), np.float16)
-    ctypes.CDLL(None).malloc_trim(0)  # Otherwise Mezzo would reuse what the generator freed.
+def peak_bytes(given: Csr) -> int:
+    mezzo.sparse(given[: given.shape[0] // 8], "f16")  # Loads the code and starts the threads.
+    return_freed_memory()
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before, start = resident("VmRSS"), time.perf_counter()
-    a = mezzo.sparse(given, "f16")
-    times = [time.perf_counter() - start, seconds(lambda: a.T @ x[:, :0])]
-    times.append(min(seconds(lambda: a @ x) for _ in range(5)))
-    peak = resident("VmHWM") - before
-    return [a.nnz, *(1e9 * each / a.nnz for each in times), peak / a.nnz]
+    before = resident("VmRSS")
+    mezzo.sparse(given, "f16")
+    return resident("VmHWM") - before
+
+
+def median_seconds(prepare: Callable[[], Callable[[], object]]) -> float:
+    """Of 3 to 15 calls, as a second allows. Neither preparing nor freeing a result is timed."""
+    times: list[float] = []
+    while len(times) < (15 if sum(times) < 1 else 3):
+        work = prepare()
+        return_freed_memory()
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+        del result, work
+    return statistics.median(times)
+
+
+def measure(source: Source) -> Figures:
+    given = source.load()
+
+    def timed(function: Callable[..., object], *arguments: object) -> float:
+        return 1e9 * median_seconds(lambda: partial(function, *arguments)) / int(given.nnz)
+
+    def first_transpose() -> Callable[[], object]:
+        return partial(mezzo.matmul, build(given).T, np.empty((given.shape[0], 0), np.float32))
+
+    build = partial(mezzo.sparse, dtype="f16", allow_underflow=True)
+    a = build(given)
+    needs_scales = given if a.scaled else graded(given)
+    assert build(needs_scales).scaled
+    if a.scaled:
+        given = scipy.sparse.csr_array(
+            (matrices.random_values(given.nnz, 0), given.indices, given.indptr), given.shape
+        )
+        a = build(given)
+    peak, triples = peak_bytes(given), shuffled(given)
+    x = matrices.random_values((given.shape[1], 16), 1)
+    np.testing.assert_array_equal(build(triples) @ x, a @ x)
+    return Figures(
+        entries=given.nnz,
+        sorted_csr=timed(build, given),
+        shuffled=timed(build, triples),
+        scipy_shuffled=timed(triples.tocsr),  # Which calls sum_duplicates.
+        transpose=1e9 * median_seconds(first_transpose) / given.nnz,
+        scaled=timed(build, needs_scales),
+        product=timed(mezzo.matmul, a, x.astype(np.float16)),
+        scipy_product=timed(given.astype(np.float32).dot, x),
+        peak=peak / given.nnz,
+        held=a.nbytes / given.nnz,
+    )
+
+
+def measure_and_print(source: Source) -> Figures:
+    figures = in_fresh_process(measure, [source], 2, keep_memory=False)[0]
+    cells = [source.name, f"{figures.entries:,}", *(f"{each:.1f}" for each in figures[1:])]
+    print("|", " | ".join(cells), "|", flush=True)
+    return figures
 
 
 def main() -> None:
-    report.print_host(2)
-    results = {
-        name: [in_fresh_process(measure, [make], 2, keep_memory=False)[0] for make in pair]
-        for name, pair in PAIRS.items()
-    }
-    report.print_table(
-        ["Matrix", "Entries", "Planning, ns", "Transposing, ns", "Product, ns", "Peak, bytes"],
-        (
-            [name, f"{entries:,}", *(f"{figure:.1f}" for figure in figures)]
-            for name, pair in results.items()
-            for entries, *figures in pair
-        ),
-    )
-    if any(large[-1] > 1.25 * small[-1] for small, large in results.values()):
-        raise SystemExit("memory grew faster than the entries")
+    parser = argparse.ArgumentParser(prog="./dev bench growth", description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, help="of Matrix Market files to add")
+    parser.add_argument("--kinds", nargs="*", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1, 10], help="multiples to time")
+    options = parser.parse_args()
+
+    report.print_host(2, "scipy")
+    print("| Matrix |", " | ".join(HEADINGS), "|\n|", "--- | " * len(HEADINGS) + "--- |")
+    peaks = [
+        [measure_and_print(Source(kind, partial(generated, kind, n))).peak for n in options.sizes]
+        for kind in options.kinds
+    ]
+    for path in sorted(options.folder.glob("*.mtx*")) if options.folder else []:
+        if scipy.io.mminfo(path)[3:5] == ("coordinate", "real"):
+            measure_and_print(Source(path.name.split(".")[0], partial(from_file, path)))
+    if any(max(each) > min(MOST_PEAK_BYTES, 1.25 * each[0]) for each in peaks):
+        raise SystemExit("building took too much memory")
 
 
 if __name__ == "__main__":

@@ -60,9 +60,9 @@ function read_pattern(path::String)::Union{SparseMatrixCSC{Float32,Int},Nothing}
     banner, rest... = readlines(`gzip -dcf $path`)
     (occursin("complex", banner) || !occursin("coordinate", banner)) && return nothing
     sizes, entries... = [parse.(Int, split(line)[1:2]) for line in rest if !startswith(line, '%')]
-    places = sparse(first.(entries), last.(entries), true, sizes...)
-    occursin("general", banner) || (places = places .| permutedims(places))
-    SparseMatrixCSC(sizes..., places.colptr, places.rowval, eighths(nnz(places)))
+    pattern = sparse(first.(entries), last.(entries), true, sizes...)
+    occursin("general", banner) || (pattern = pattern .| permutedims(pattern))
+    SparseMatrixCSC(sizes..., pattern.colptr, pattern.rowval, eighths(nnz(pattern)))
 end
 
 "`A * B`, or with `by_rows` `X * A'`. Julia gets A in both orientations, and with both index types."

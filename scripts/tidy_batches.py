@@ -131,11 +131,11 @@ class Checker:
             findings = self.run(joined, (*batch.flags, "-Wno-error"), f"--vfsoverlay={overlay}")
         if not findings:
             return set(), True
-        places = FINDING.findall(findings)
-        if not places or "Stack dump" in findings or any(Path(at) != joined for at, _ in places):
+        locations = FINDING.findall(findings)
+        if not locations or "Stack dump" in findings or any(Path(at) != joined for at, _ in locations):
             return set(batch.files), False
         last_lines = list(itertools.accumulate(text.count("\n") for text in texts))[:-1]
-        suspects = {batch.files[bisect.bisect_left(last_lines, int(line))] for _, line in places}
+        suspects = {batch.files[bisect.bisect_left(last_lines, int(line))] for _, line in locations}
         return suspects, "[clang-diagnostic-error]" not in findings
 
     def check(self, batch: Batch) -> bool:
