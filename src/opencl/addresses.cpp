@@ -13,7 +13,7 @@ constexpr std::uintptr_t slot_count = std::uintptr_t{1} << 21;
 
 struct registry {
   std::mutex busy;
-  std::unordered_map<std::uintptr_t, location> buffers;
+  std::unordered_map<std::uintptr_t, buffer_byte> buffers;
   std::unordered_map<cl_mem, std::uintptr_t> slots;
   /// Slots are taken in turn, so that the address of a destroyed buffer is long refused.
   std::uintptr_t last = 0;
@@ -36,9 +36,10 @@ Answer fact(cl_mem buffer, cl_mem_info which) {
 }
 
 std::uintptr_t slot_of(cl_mem buffer) {
-  const location start{buffer, 0, static_cast<std::int64_t>(fact<std::size_t>(buffer, CL_MEM_SIZE)),
-                       fact<cl_context>(buffer, CL_MEM_CONTEXT),
-                       (fact<cl_mem_flags>(buffer, CL_MEM_FLAGS) & CL_MEM_READ_ONLY) != 0};
+  const buffer_byte start{buffer, 0,
+                          static_cast<std::int64_t>(fact<std::size_t>(buffer, CL_MEM_SIZE)),
+                          fact<cl_context>(buffer, CL_MEM_CONTEXT),
+                          (fact<cl_mem_flags>(buffer, CL_MEM_FLAGS) & CL_MEM_READ_ONLY) != 0};
   if (start.buffer_bytes >= addresses_per_buffer) {
     core::fail<error_kind::memory>("an OpenCL buffer must be under 1 TiB");
   }
@@ -68,12 +69,12 @@ std::byte* address_of(cl_mem buffer) {
   return reinterpret_cast<std::byte*>(start + fact<std::size_t>(buffer, CL_MEM_OFFSET));
 }
 
-std::optional<location> location_of(std::uintptr_t address) {
+std::optional<buffer_byte> resolve(std::uintptr_t address) {
   registry& all = known();
   const std::scoped_lock lock(all.busy);
   const auto found = all.buffers.find((address - first_address) / addresses_per_buffer);
   if (found == all.buffers.end()) return std::nullopt;
-  location result = found->second;
+  buffer_byte result = found->second;
   result.offset = static_cast<std::int64_t>(address % addresses_per_buffer);
   return result;
 }

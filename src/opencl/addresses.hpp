@@ -13,7 +13,7 @@ namespace mezzo::opencl {
 inline constexpr std::int64_t addresses_per_buffer = std::int64_t{1} << 40;
 
 /// A byte of a buffer that is not a sub-buffer.
-struct location {
+struct buffer_byte {
   cl_mem buffer;
   std::int64_t offset;
   std::int64_t buffer_bytes;
@@ -25,6 +25,6 @@ struct location {
 std::byte* address_of(cl_mem buffer);
 
 /// Nothing, if no buffer has the address.
-std::optional<location> location_of(std::uintptr_t address);
+std::optional<buffer_byte> resolve(std::uintptr_t address);
 
 }  // namespace mezzo::opencl

@@ -194,7 +194,7 @@ std::span<std::byte> addresses_in(cl_mem buffer) {
 }
 
 location location_of(const void* memory) {
-  const location at = location_of(reinterpret_cast<std::uintptr_t>(memory)).value_or(location{});
+  const buffer_byte at = resolve(reinterpret_cast<std::uintptr_t>(memory)).value_or(buffer_byte{});
   return {at.buffer, at.offset};
 }
 

@@ -103,7 +103,7 @@ queue::~queue() {
 }
 
 std::string queue::fault_in(std::uintptr_t first, std::uintptr_t end, bool written) const {
-  const std::optional<location> start = location_of(first);
+  const std::optional<buffer_byte> start = resolve(first);
   if (!start || start->offset >= start->buffer_bytes) return "is not within an OpenCL buffer";
   if (start->context != context_) return std::string(other_context);
   if (written && start->read_only) return "is in an OpenCL buffer that is CL_MEM_READ_ONLY";
@@ -112,8 +112,8 @@ std::string queue::fault_in(std::uintptr_t first, std::uintptr_t end, bool writt
   return core::concat("ends at byte ", last, " of an OpenCL buffer of ", start->buffer_bytes);
 }
 
-location queue::reach(const void* memory) const {
-  const std::optional<location> found = location_of(reinterpret_cast<std::uintptr_t>(memory));
+buffer_byte queue::reach(const void* memory) const {
+  const std::optional<buffer_byte> found = resolve(reinterpret_cast<std::uintptr_t>(memory));
   if (!found) core::fail("an operand is not within an OpenCL buffer");
   if (found->context != context_) core::fail("an operand ", other_context);
   return *found;
@@ -159,7 +159,7 @@ core::device_memory queue::allocate(std::int64_t bytes) const {
 
 void queue::clear(void* memory, std::int64_t bytes) const {
   if (bytes == 0) return;
-  const location at = reach(memory);
+  const buffer_byte at = reach(memory);
   const cl_uchar zero = 0;
   check(cl().clEnqueueFillBuffer(commands_.get(), at.buffer, &zero, 1, at.offset, bytes, 0, nullptr,
                                  nullptr),
@@ -167,7 +167,7 @@ void queue::clear(void* memory, std::int64_t bytes) const {
 }
 
 void queue::upload(const void* host, void* memory, std::int64_t bytes) const {
-  const location at = reach(memory);
+  const buffer_byte at = reach(memory);
   check(cl().clEnqueueWriteBuffer(commands_.get(), at.buffer, CL_TRUE, at.offset, bytes, host, 0,
                                   nullptr, nullptr),
         "copy to a device");
@@ -175,7 +175,7 @@ void queue::upload(const void* host, void* memory, std::int64_t bytes) const {
 }
 
 void queue::download(const void* memory, void* host, std::int64_t bytes) const {
-  const location at = reach(memory);
+  const buffer_byte at = reach(memory);
   check(cl().clEnqueueReadBuffer(commands_.get(), at.buffer, CL_TRUE, at.offset, bytes, host, 0,
                                  nullptr, nullptr),
         "copy from a device");
@@ -224,7 +224,7 @@ void session::run(const kernel& work, std::int64_t items,
     check(functions.clSetKernelArg(work.handle, next++, bytes, value), "pass an argument");
   };
   for (const void* each : addresses) {
-    const location at = each != nullptr ? queue_.reach(each) : location{};
+    const buffer_byte at = each != nullptr ? queue_.reach(each) : buffer_byte{};
     pass(static_cast<const void*>(&at.buffer), sizeof(cl_mem));
     pass(&at.offset, sizeof at.offset);
   }

@@ -52,7 +52,7 @@ class queue : public core::backend {
   friend class session;
 
   /// Throws unless this queue can reach it.
-  [[nodiscard]] location reach(const void* memory) const;
+  [[nodiscard]] buffer_byte reach(const void* memory) const;
   [[nodiscard]] shared<cl_mem> make_buffer(std::int64_t bytes, void* host) const;
   [[nodiscard]] shared<cl_mem> make_buffer_in_huge_pages(std::int64_t bytes) const;
 

@@ -42,7 +42,7 @@ class claim {
   std::uintptr_t end_;
 };
 
-std::shared_ptr<void> mapping(const shared<cl_command_queue>& commands, const location& at,
+std::shared_ptr<void> mapping(const shared<cl_command_queue>& commands, const buffer_byte& at,
                               std::int64_t bytes, cl_map_flags access) {
   check(cl().clRetainMemObject(at.buffer), "keep a buffer");
   const shared<cl_mem> buffer = adopt(at.buffer, cl().clReleaseMemObject);
