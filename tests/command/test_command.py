@@ -36,7 +36,7 @@ def test_the_json_report(mezzo):
     report = json.loads(mezzo("matmul", "a.mtx", "x.npy", *options).stdout)
     assert report["result"] == {"file": None, "shape": [2, 4], "dtype": "f32", "bytes": 32}
     assert (report["a"]["nnz"], report["a"]["dtype"], report["b"]["bytes"]) == (3, "bf16", 24)
-    assert "bf16 gather" in report["kernel"]
+    assert "bf16 in rows" in report["kernel"]
     assert report["seconds"] > 0
     assert report["warnings"] == []
 

@@ -163,7 +163,7 @@ TEST(triples, keep_their_type_unless_duplicates_are_summed) {
   EXPECT_TRUE(refuses([&] { std::ignore = to_csr(coo_view{{2, 2}, large, rows, rows}); },
                       "too large for i64"));
   EXPECT_TRUE(refuses([&] { std::ignore = to_csr(coo_view{{1, 2}, halves, rows, rows}); },
-                      "the row indices must be from 0 to 0, but number 0 is 1"));
+                      "entry 0 has row index 1 but the matrix has 1 rows"));
 }
 
 TEST(printable, escapes_only_what_could_act) {

@@ -46,7 +46,7 @@ TEST_F(manual, cpp) {
 #include "cpp_cpp_2.inc"
   EXPECT_EQ(transposed(columns).strides(), (dims{3, 1}));
 #include "cpp_cpp_3.inc"
-  EXPECT_NE(ran.kernel.find("gather"), std::string::npos);
+  EXPECT_NE(ran.kernel.find("f32 sums"), std::string::npos);
 }
 
 TEST_F(manual, blas) {

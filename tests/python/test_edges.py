@@ -103,7 +103,7 @@ def test_it_compiles_whole(reduce, repeats):
 @pytest.mark.parametrize(("repeats", "wanted"), [("keep", [0, 1, 0]), ("sum", [0, 1, 1])])
 def test_the_gradient_of_a_tie_goes_to_the_lowest_column(repeats, wanted):
     a = mezzo.sparse(([1, 1, 1], ([0, 0, 0], [1, 0, 0])), shape=(1, 2), repeats=repeats)
-    values = torch.tensor([2.0 if repeats == "sum" else 1, 1, 1], requires_grad=True)
+    values = torch.tensor([2.0 if repeats == "sum" else 1.0, 1, 1], requires_grad=True)
     spmm(a, torch.ones(2), values, "max").backward()
     assert values.grad.tolist() == wanted
 

@@ -112,7 +112,7 @@ def test_nbytes_is_the_memory_in_use():
         import mezzo
         graph(10, 10).T @ np.ones(10)
         before = memory("RssAnon")
-        a = graph(20_000, 4_000_000)
+        a = graph(20_000, 4_000_000).coalesce()
         print(a.nbytes / a.nnz, (memory("RssAnon") - before) / a.nbytes)
         a.T @ np.ones(20_000)
         print(a.nbytes / a.nnz, (memory("RssAnon") - before) / a.nbytes)
@@ -169,7 +169,7 @@ def test_a_million_calls_do_not_grow_memory():
     program = """
         import contextlib, mezzo
         a = graph(8, 20)
-        x, y, values = np.ones((8, 4), np.float16), np.ones((8, 4), np.float32), np.ones(a.nnz)
+        x, y, values = np.ones((8, 4), np.float16), np.ones((8, 4), np.float32), np.ones(20)
 
         def ten_calls():
             a @ x, x.T @ a, a.T, mezzo.matmul(a, x, out=y), mezzo.matmul(x.T, x), mezzo.nrm2(values)

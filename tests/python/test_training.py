@@ -51,7 +51,7 @@ def test_sddmm(library):
     assert got.tolist() == whole[PATTERN.nonzero()].tolist()
     out = library(np.empty(a.nnz, np.float32))
     assert mezzo.sddmm(a.T, library(y), library(x), out=out) is out
-    assert out.tolist() == whole.T[PATTERN.T.tocsr().nonzero()].tolist()
+    assert out.tolist() == whole[PATTERN.nonzero()].tolist()
 
 
 def test_real_samples_have_no_imaginary_parts():

@@ -132,9 +132,13 @@ TEST(sparse_matrix, takes_six_bytes_an_entry_for_each_orientation_in_use) {
     rows.push_back(e % side);
     columns.push_back((e + (e % entries / side)) % side);
   }
-  const sparse_matrix a(coo_view{{side, side}, reals(2 * entries, 1), rows, columns},
-                        {.dtype = dtype::f16});
+  const sparse_matrix given(coo_view{{side, side}, reals(2 * entries, 1), rows, columns},
+                            {.dtype = dtype::f16});
+  const sparse_matrix a = coalesce(given);
   EXPECT_EQ(a.nnz(), entries);
+  // The order costs four bytes for each entry given, and a bit to mark the repeats.
+  EXPECT_EQ(given.nbytes() - a.nbytes(), (4 * given.num_entries()) + (given.num_entries() / 8));
+  EXPECT_EQ(values_of(matmul(a, reals(side, 1))), reals(side, 100));
   const std::int64_t one = a.nbytes();
   EXPECT_GE(one, 6 * entries);
   EXPECT_LE(one, (6 * entries) + (8 * side));

@@ -161,6 +161,7 @@ TEST(with_values, refuses_bad_values) {
 TEST(with_values, keeps_four_bytes_an_entry_for_the_transpose) {
   const reals ones(10'000, 1);
   const sparse_matrix a = full(100, ones);
+  EXPECT_EQ(values_of(a), ones);  // Which builds its layout.
   const std::int64_t one_way = a.nbytes();
   const sparse_matrix b = a.with_values(ones);
   EXPECT_EQ(b.nbytes(), one_way);

@@ -65,7 +65,7 @@ const row_order& rows_by_length(const sparse::operand& a) {
 constinit const layout rows_layout{"rows", [](const product_kind&) { return true; },
                                    [](const product_kind&) { return fitness::worth_timing; },
                                    [](const product_kind& product) -> const packed_matrix* {
-                                     row_blocks(product.a);
+                                     rows_by_length(product.a);
                                      return nullptr;
                                    }};
 
