@@ -132,7 +132,11 @@ class Checker:
         if not findings:
             return set(), True
         locations = FINDING.findall(findings)
-        if not locations or "Stack dump" in findings or any(Path(at) != joined for at, _ in locations):
+        if (
+            not locations
+            or "Stack dump" in findings
+            or any(Path(at) != joined for at, _ in locations)
+        ):
             return set(batch.files), False
         last_lines = list(itertools.accumulate(text.count("\n") for text in texts))[:-1]
         suspects = {batch.files[bisect.bisect_left(last_lines, int(line))] for _, line in locations}
