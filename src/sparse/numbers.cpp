@@ -5,7 +5,14 @@ namespace {
 
 template <class Part>
 void read_all(const core::const_matrix& given, double* to) {
-  const core::const_matrix from = given;  // Which no store can change.
+  const core::const_matrix from = given;      // Which no store can change.
+  if constexpr (std::floating_point<Part>) {  // The usual ones, in vectors.
+    if (from.row_step == size_of(from.type) && !from.conjugate && from.rows > 1) {
+      std::copy_n(reinterpret_cast<const Part*>(from.data), from.rows * core::parts_in(from.type),
+                  to);
+      return;
+    }
+  }
   if (!is_complex(from.type)) {
     for (std::int64_t i = 0; i < from.rows; ++i) to[i] = shorten(read_part<Part>(from, i, 0));
   } else if constexpr (!std::integral<Part>) {

@@ -10,13 +10,13 @@
 #include "sparse/scaling/scales.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "sparse/scaling/row_blocks.hpp"
@@ -29,17 +29,19 @@ constexpr int lowest_exponent = -1022;
 constexpr int highest_exponent = 1023;
 
 /// Stands for the exponent of a number that no scale affects.
-constexpr int absent = -20000;
+constexpr int absent = -15000;
 
 int exponent_of(double size) {
   return static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52U) - highest_exponent;
 }
 
-/// The exponents of an entry, and of the smaller of the mean sizes in its row and its column.
-struct entry {
-  std::int16_t floor;
-  std::int16_t exponent;
-  std::int16_t typical;
+/// A term's size, as far as scaling cares: twice its exponent, and one more if its fraction is
+/// larger than that of the top of the range.
+struct magnitude {
+  std::int16_t half_binades;
+
+  [[nodiscard]] int exponent() const { return half_binades >> 1; }
+  [[nodiscard]] int rounded_up() const { return (half_binades + 1) >> 1; }
 };
 
 constexpr double units = 1 << unit_bits;
@@ -48,7 +50,7 @@ constexpr double units = 1 << unit_bits;
 int in_units(double size, double largest) { return static_cast<int>(size / largest * units); }
 
 std::int16_t exponent_of_mean(double total_units, double count, double largest) {
-  return static_cast<std::int16_t>(count == 0 ? absent
+  return static_cast<std::int16_t>(count == 0 ? 0
                                               : exponent_of(total_units / units / count * largest));
 }
 
@@ -86,66 +88,105 @@ class sizes {
   const numbers& values_;
 };
 
-/// The exponent of the mean size in each column, of the terms that have a size.
-std::vector<std::int16_t> typical_in_columns(const csr& matrix, const sizes& all,
-                                             const row_block* blocks) {
+/// Adds up the sizes in each column, in two passes: one for the largest, which fixes the unit, and
+/// one for the sum.
+class column_tallies {
+ public:
+  column_tallies(const csr& matrix, const row_block* blocks)
+      : matrix_(matrix),
+        blocks_(blocks),
+        // Each thread has its own tallies, which must not outweigh its share of the terms.
+        threads_(std::min(matrix.threads_for_a_pass(),
+                          core::threads_for(matrix.nnz, (2 * matrix.columns) + 1))),
+        tallies_(threads_ * matrix.columns) {
+    core::parallel_ranges(tallies_.size(), terms_per_task, [&](auto first, auto end) {
+      std::fill(tallies_.data() + first, tallies_.data() + end, tally{});
+    });
+  }
+
+  [[nodiscard]] int threads() const { return threads_; }
+
+  /// The first pass, for the terms from `first` on.
+  void count(std::int64_t first, std::span<const double> some, int thread) {
+    fold(first, some, thread, [](tally& so_far, double size) {
+      so_far = {std::max(so_far.largest, size), so_far.sum + 1};
+    });
+  }
+
+  /// Makes the second pass, and gives the exponent of each column's mean size.
+  std::vector<std::int16_t> typical(const sizes& all) {
+    using enum row_block::combination;
+    const auto largest = combined(&tally::largest, max);
+    const auto counts = combined(&tally::sum, sum);
+    for_each_column([&](std::int64_t column) {
+      for (int thread = 0; thread < threads_; ++thread) of(thread)[column] = {largest[column], 0};
+    });
+    all.for_row_ranges(threads_, [&](auto row, auto, std::span<const double> some, int thread) {
+      fold(matrix_.row_offsets[row], some, thread,
+           [](tally& so_far, double size) { so_far.sum += in_units(size, so_far.largest); });
+    });
+    const auto totals = combined(&tally::sum, sum);
+    std::vector<std::int16_t> exponents(matrix_.columns);
+    for_each_column(
+        [&](std::int64_t i) { exponents[i] = exponent_of_mean(totals[i], counts[i], largest[i]); });
+    return exponents;
+  }
+
+ private:
   struct tally {
     double largest;
     double sum;
   };
-  // Each thread has its own tallies, which must not outweigh its share of the terms.
-  const int threads = std::min(matrix.threads_for_a_pass(),
-                               core::threads_for(matrix.nnz, (2 * matrix.columns) + 1));
-  core::buffer<tally> tallies(threads * matrix.columns);
-  const auto fold = [&](const std::vector<double>& largest, const auto& step) {
-    for (std::int64_t thread = 0; thread < threads; ++thread) {
-      std::ranges::transform(largest, &tallies[thread * matrix.columns],
-                             [](double top) { return tally{top, 0}; });
+
+  tally* of(int thread) { return tallies_.data() + (thread * matrix_.columns); }
+
+  template <class Step>
+  void fold(std::int64_t first, std::span<const double> some, int thread, const Step& step) {
+    tally* const own = of(thread);
+    const index* column = &matrix_.column_indices[first];
+    for (const double size : some) {
+      core::prefetch<true>(own + column[16], 0);
+      if (size > 0) step(own[*column], size);
+      ++column;
     }
-    all.for_row_ranges(threads, [&](auto row, auto, std::span<const double> some, int thread) {
-      tally* const own = &tallies[thread * matrix.columns];
-      const index* column = &matrix.column_indices[matrix.row_offsets[row]];
-      for (const double size : some) {
-        core::prefetch<true>(own + column[16], 0);
-        if (size > 0) step(own[*column], size);
-        ++column;
-      }
-    });
-  };
-  using enum row_block::combination;
-  const auto combined = [&](double tally::* field, row_block::combination how) {
-    std::vector<double> result(matrix.columns);
-    for (const tally* each = tallies.begin(); each != tallies.end();) {
-      for (double& all_threads : result) {
-        const double own = each++->*field;
-        all_threads = how == max ? std::max(all_threads, own) : all_threads + own;
-      }
-    }
-    if (blocks != nullptr) blocks->combine(result, how);
-    return result;
-  };
-  fold(std::vector<double>(matrix.columns), [](tally& so_far, double size) {
-    so_far = {std::max(so_far.largest, size), so_far.sum + 1};
-  });
-  const auto largest = combined(&tally::largest, max);
-  const auto counts = combined(&tally::sum, sum);
-  fold(largest, [](tally& so_far, double size) { so_far.sum += in_units(size, so_far.largest); });
-  const auto totals = combined(&tally::sum, sum);
-  std::vector<std::int16_t> exponents(matrix.columns);
-  for (std::int64_t i = 0; i < matrix.columns; ++i) {
-    exponents[i] = exponent_of_mean(totals[i], counts[i], largest[i]);
   }
-  return exponents;
-}
+
+  template <class Body>
+  void for_each_column(const Body& body) const {
+    core::parallel_ranges(matrix_.columns, terms_per_task / 4, [&](auto column, auto end) {
+      for (; column < end; ++column) body(column);
+    });
+  }
+
+  core::buffer<double> combined(double tally::* field, row_block::combination how) {
+    core::buffer<double> result(matrix_.columns);
+    for_each_column([&](std::int64_t column) {
+      double so_far = 0;
+      for (int thread = 0; thread < threads_; ++thread) {
+        const double own = of(thread)[column].*field;
+        so_far = how == row_block::combination::max ? std::max(so_far, own) : so_far + own;
+      }
+      result[column] = so_far;
+    });
+    if (blocks_ != nullptr) blocks_->combine(result, how);
+    return result;
+  }
+
+  const csr& matrix_;
+  const row_block* blocks_;
+  int threads_;
+  core::buffer<tally> tallies_;
+};
 
 std::int16_t typical_in_row(std::span<const double> row) {
   std::uint64_t largest_bits = 0;  // Which are ordered as the sizes are, and quicker to compare.
   std::int64_t count = 0;
   for (const double size : row) {
-    largest_bits = std::max(largest_bits, std::bit_cast<std::uint64_t>(size));
-    count += size > 0 ? 1 : 0;
+    const auto bits = std::bit_cast<std::uint64_t>(size);
+    largest_bits = std::max(largest_bits, bits);
+    count += bits > 0 ? 1 : 0;
   }
-  if (count == 0) return absent;
+  if (count == 0) return 0;
   const auto largest = std::bit_cast<double>(largest_bits);
   std::int64_t total = 0;
   for (const double size : row) total += in_units(size, largest);
@@ -158,29 +199,34 @@ double top_of(const format_range& format) {
   return std::min(format.largest, static_cast<double>(std::numeric_limits<f16>::max()));
 }
 
-core::buffer<entry> measure(const csr& matrix, const numbers& values, const format_range& format,
-                            const row_block* blocks) {
+struct measurements {
+  core::buffer<magnitude> terms;
+  /// The exponents of the mean sizes, of the terms that have a size.
+  core::buffer<std::int16_t> typical_in_rows;
+  std::vector<std::int16_t> typical_in_columns = {};
+};
+
+measurements measure(const csr& matrix, const numbers& values, const format_range& format,
+                     const row_block* blocks) {
+  constexpr std::uint64_t fraction = (std::uint64_t{1} << 52U) - 1;
+  const std::uint64_t top = std::bit_cast<std::uint64_t>(top_of(format)) & fraction;
   const sizes all(matrix, values);
-  const auto columns = typical_in_columns(matrix, all, blocks);
-  const auto top = std::bit_cast<std::int64_t>(top_of(format));
-  core::buffer<entry> entries(matrix.nnz);
-  all.for_row_ranges(matrix.threads_for_a_pass(), [&](auto row, auto end, auto some, int) {
-    for (std::int64_t e = matrix.row_offsets[row]; row < end; ++row) {
-      const auto own = some.first(matrix.row_length(row));
-      some = some.subspan(own.size());
-      const std::int16_t typical = typical_in_row(own);
-      for (const double size : own) {
-        // The difference of the exponents, and one more if the fraction is larger than the top's.
-        const std::int64_t floor = ((std::bit_cast<std::int64_t>(size) - top - 1) >> 52) + 1;
-        entries[e] = size == 0 ? entry{absent, absent, 0}
-                               : entry{static_cast<std::int16_t>(floor),
-                                       static_cast<std::int16_t>(exponent_of(size)),
-                                       std::min(typical, columns[matrix.column_indices[e]])};
-        ++e;
-      }
+  column_tallies columns(matrix, blocks);
+  measurements found{core::buffer<magnitude>(matrix.nnz), core::buffer<std::int16_t>(matrix.rows)};
+  all.for_row_ranges(columns.threads(), [&](auto row, auto end, auto some, int thread) {
+    columns.count(matrix.row_offsets[row], some, thread);
+    std::ranges::transform(some, found.terms.data() + matrix.row_offsets[row], [top](double size) {
+      const auto bits = std::bit_cast<std::uint64_t>(size);
+      const int half_binades = (2 * exponent_of(size)) + ((bits & fraction) > top ? 1 : 0);
+      return magnitude{static_cast<std::int16_t>(bits == 0 ? 2 * absent : half_binades)};
+    });
+    for (; row < end; ++row) {
+      found.typical_in_rows[row] = typical_in_row(some.first(matrix.row_length(row)));
+      some = some.subspan(matrix.row_length(row));
     }
   });
-  return entries;
+  found.typical_in_columns = columns.typical(all);
+  return found;
 }
 
 /// Several threads may do this to one number at once.
@@ -199,13 +245,19 @@ class solver {
       : matrix_(matrix),
         format_(format),
         blocks_(blocks),
-        headroom_(std::max(exponent_of(format.largest) - exponent_of(top_of(format)) - 1, 0)),
-        entries_(measure(matrix, values, format, blocks)),
+        top_(exponent_of(top_of(format))),
+        headroom_(std::max(exponent_of(format.largest) - top_ - 1, 0)),
+        sizes_(measure(matrix, values, format, blocks)),
+        shifts_(std::make_shared<core::buffer<std::int16_t>>(matrix.rows)),
         lifts_(matrix.columns) {
+    std::ranges::fill(*shifts_, absent);
     int highest_floor = 1;  // Which keeps every column's scale normal.
     core::parallel_ranges(matrix.nnz, terms_per_task, [&](std::int64_t first, std::int64_t end) {
-      raise_to(highest_floor,
-               std::ranges::max(std::span(&entries_[first], end - first), {}, &entry::floor).floor);
+      magnitude largest{2 * absent};
+      for (const magnitude each : std::span(&sizes_.terms[first], end - first)) {
+        largest.half_binades = std::max(largest.half_binades, each.half_binades);
+      }
+      raise_to(highest_floor, largest.rounded_up() - top_);
     });
     if (blocks != nullptr) {
       highest_floor = static_cast<int>(blocks->combine(highest_floor, row_block::combination::max));
@@ -214,25 +266,10 @@ class solver {
   }
 
   /// Lifts columns until underflow costs no entry over 2^-margin of its typical size. Returns
-  /// whether it lifted any.
+  /// whether it lifted any. The margin must not grow from one sweep to the next.
   bool sweep(int margin) {
     std::vector<std::int16_t> next = lifts_;
-    const int least_ceiling = format_.fraction_bits + 1 - format_.min_exponent;
-    matrix_.for_row_ranges(matrix_.threads_for_a_pass(), [&](auto row, auto end_row, int) {
-      for (; row < end_row; ++row) {
-        const int shift = shift_of(row);
-        const std::int64_t end = matrix_.row_offsets[row + 1];
-        for (std::int64_t e = matrix_.row_offsets[row]; e < end; ++e) {
-          const entry& each = entries_[e];
-          const int negligible = each.typical - margin;
-          const int ceiling =
-              std::max(each.exponent - format_.min_exponent, negligible + least_ceiling);
-          const int needed =
-              each.exponent < negligible ? 0 : std::min(shift - ceiling, highest_lift_);
-          raise_to(next[matrix_.column_indices[e]], needed);
-        }
-      }
-    });
+    shift_rows([&](std::int64_t row) { lift_columns(row, margin, next.data()); });
     if (!in_any(blocks_, next != lifts_)) return false;
     lifts_ = std::move(next);
     if (blocks_ == nullptr) return true;
@@ -243,23 +280,51 @@ class solver {
     return true;
   }
 
-  [[nodiscard]] scales result() const {
-    auto rows = std::make_shared<core::buffer<std::int16_t>>(matrix_.rows);
+  /// `settled` says that the last sweep lifted nothing.
+  [[nodiscard]] scales result(bool settled) {
+    if (!settled) shift_rows([](std::int64_t) {});
     auto columns = std::make_shared<core::buffer<std::int16_t>>(matrix_.columns);
-    matrix_.for_row_ranges(matrix_.threads_for_a_pass(), [&](auto row, auto end, int) {
-      for (; row < end; ++row) (*rows)[row] = static_cast<std::int16_t>(shift_of(row));
-    });
     std::ranges::transform(lifts_, columns->begin(), std::negate{});
-    return {rows, columns};
+    return {shifts_, columns};
   }
 
  private:
+  /// Calls `moved(row)` for each row whose shift changes. Any other has had all that it needs.
+  template <class Body>
+  void shift_rows(const Body& moved) {
+    matrix_.for_row_ranges(matrix_.threads_for_a_pass(), [&](auto row, auto end, int) {
+      for (; row < end; ++row) {
+        const auto shift = static_cast<std::int16_t>(shift_of(row));
+        if (std::exchange((*shifts_)[row], shift) != shift) moved(row);
+      }
+    });
+  }
+
+  void lift_columns(std::int64_t row, int margin, std::int16_t* lifts) const {
+    // The compiler would load any member again after each atomic step.
+    const int shift = (*shifts_)[row];
+    const int highest = highest_lift_;
+    const int min_exponent = format_.min_exponent;
+    const int least_ceiling = format_.fraction_bits + 1 - min_exponent;
+    const std::int16_t in_row = sizes_.typical_in_rows[row];
+    const std::int16_t* const in_columns = sizes_.typical_in_columns.data();
+    const std::int64_t first = matrix_.row_offsets[row];
+    const index* column = &matrix_.column_indices[first];
+    for (const magnitude each : std::span(sizes_.terms.data() + first, matrix_.row_length(row))) {
+      const int negligible = std::min(in_row, in_columns[*column]) - margin;
+      const int ceiling = std::max(each.exponent() - min_exponent, negligible + least_ceiling);
+      const int matters = static_cast<int>(each.exponent() >= negligible);
+      raise_to(lifts[*column++], matters * std::min(shift - ceiling, highest));
+    }
+  }
+
   [[nodiscard]] int shift_of(std::int64_t row) const {
     int shift = absent;
     const std::int64_t end = matrix_.row_offsets[row + 1];
     for (std::int64_t e = matrix_.row_offsets[row]; e < end; ++e) {
-      shift = std::max(shift, entries_[e].floor + lifts_[matrix_.column_indices[e]]);
+      shift = std::max(shift, sizes_.terms[e].rounded_up() + lifts_[matrix_.column_indices[e]]);
     }
+    shift -= top_;
     if (shift > 0) return std::max(shift - headroom_, 0);
     return shift < absent / 2 ? 0 : std::max(shift, lowest_exponent);
   }
@@ -267,8 +332,10 @@ class solver {
   const csr& matrix_;
   format_range format_;
   const row_block* blocks_;
+  int top_;       ///< The exponent of the top of the range.
   int headroom_;  ///< A row may lie this many binades over the top before it is lowered.
-  core::buffer<entry> entries_;
+  measurements sizes_;
+  std::shared_ptr<core::buffer<std::int16_t>> shifts_;
   std::vector<std::int16_t> lifts_;
   int highest_lift_;
 };
@@ -284,10 +351,11 @@ scales choose_scales(const csr& matrix, const numbers& values, const format_rang
   constexpr int sweeps_per_bit = 2;
   const int first_margin = format.fraction_bits + 1 + spare_bits;
   solver search(matrix, values, format, blocks);
-  for (int done = 0; done / sweeps_per_bit <= first_margin; ++done) {
-    if (!search.sweep(first_margin - (done / sweeps_per_bit))) break;
+  bool settled = false;
+  for (int done = 0; !settled && done / sweeps_per_bit <= first_margin; ++done) {
+    settled = !search.sweep(first_margin - (done / sweeps_per_bit));
   }
-  return search.result();
+  return search.result(settled);
 }
 
 }  // namespace mezzo::sparse

@@ -5,7 +5,9 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
+#include <span>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -25,23 +27,31 @@ namespace {
 
 using number = std::complex<double>;
 
-/// Entries are screened in groups of this many.
-constexpr std::int64_t group = 128;
-
-/// Whether some of the numbers are not normal. Only those can have lost more than rounding costs.
+/// The first of the numbers from `first` on that is not normal, or `end`. Only those can have lost
+/// more than rounding costs.
 template <class T>
-bool has_unusual(const std::byte* stored, std::int64_t count) {
+std::int64_t find_unusual(const std::byte* stored, std::int64_t first, std::int64_t end) {
   using bits = std::make_unsigned_t<detail::signed_of<sizeof(T)>>;
   constexpr bits magnitude = std::numeric_limits<bits>::max() / 2;
   constexpr auto low = std::bit_cast<bits>(std::numeric_limits<T>::min());
   constexpr auto high = std::bit_cast<bits>(std::numeric_limits<T>::max());
-  const auto* each = reinterpret_cast<const bits*>(stored);
-  bits outside = 0;  // In its top bit, which a difference sets by wrapping round.
-  for (std::int64_t i = 0; i < count; ++i) {
+  const auto outside = [each = reinterpret_cast<const bits*>(stored)](std::int64_t i) {
     const bits size = each[i] & magnitude;
-    outside |= static_cast<bits>((size - low) | (high - size));
+    return static_cast<bits>((size - low) | (high - size));  // Its top bit, if either wraps round.
+  };
+  for (constexpr std::int64_t group = 32; first + group <= end; first += group) {
+    bits any = 0;
+    for (std::int64_t i = 0; i < group; ++i) any |= outside(first + i);
+    if (any > magnitude) break;
   }
-  return outside > magnitude;
+  while (first < end && outside(first) <= magnitude) ++first;
+  return first;
+}
+
+/// Whether low <= size <= high, with no branch. None of the three has its sign set.
+bool lies_between(double size, double low, double high) {
+  const auto bits = [](double x) { return std::bit_cast<std::uint64_t>(x); };
+  return bits(size) - bits(low) <= bits(high) - bits(low);
 }
 
 double modulus(number z) { return z.imag() == 0 ? std::abs(z.real()) : std::abs(z); }
@@ -77,12 +87,10 @@ class attempt {
     run([&](std::int64_t first, std::int64_t end, findings& found) {
       if (needs_scales_) return;
       round(request_.given.row_range(first, end - first), first);
-      for (; first < end && !found.first_overflow; first += group) {
-        const std::int64_t stop = std::min(first + group, end);
-        if (!screen_(stored_at(first), (stop - first) * parts())) continue;
-        for (std::int64_t e = first; e < stop; ++e) {
-          if (screen_(stored_at(e), parts())) examine(e, 0, found);
-        }
+      while (!found.first_overflow) {
+        first = screen_(values_.stored.data(), first * parts(), end * parts()) >> (parts() - 1);
+        if (first == end) break;
+        examine(first++, 0, found);
       }
       if (request_.rules.may_scale &&
           (found.first_overflow ||
@@ -159,37 +167,45 @@ class attempt {
             auto row, index column, auto e) {
           exponents[e - first] = rows[row] + columns[column];
         });
-    // A value that is normal in f32, and in the stored type once scaled, has lost nothing more than
-    // rounding costs. Its factor is its scale. The others are left `extreme`, to be examined.
-    const double least = std::ldexp(1.0, format_.min_exponent);
-    const double largest = format_.largest;
     const bool complex = given_.parts() == 2;
     std::uint8_t* const factors = &values_.factors[first];
-    for (std::int64_t i = 0; i < count; ++i) {
-      const int exponent = exponents[i];
-      if (complex) {
-        const number z = times_power_of_two({numbers[2 * i], numbers[(2 * i) + 1]}, -exponent);
-        numbers[2 * i] = z.real();
-        numbers[(2 * i) + 1] = z.imag();
-        factors[i] = extreme;
-        continue;
+    if (complex) {
+      for (std::int64_t i = 0; i < 2 * count; ++i) {
+        numbers[i] = times_power_of_two(numbers[i], -exponents[i / 2]).real();
       }
-      const double wanted = std::abs(numbers[i]);
-      numbers[i] = times_power_of_two(numbers[i], -exponent).real();
-      const double size = std::abs(numbers[i]);
-      const bool usual =
-          size >= least && size <= largest && wanted >= 0x1p-125 && wanted <= 0x1p126;
-      factors[i] = (usual || wanted == 0) && std::abs(exponent) < bias
-                       ? static_cast<std::uint8_t>(bias + exponent)
-                       : extreme;
+      std::fill_n(factors, count, extreme);
+    } else {
+      scale_reals({numbers.data(), static_cast<std::size_t>(count)}, exponents.data(), factors);
     }
     round(core::const_matrix::dense(reinterpret_cast<const std::byte*>(numbers.data()),
                                     complex ? dtype::cf64 : dtype::f64, count, 1),
           first);
-    for (std::int64_t i = 0; i < count; ++i) {
-      if (factors[i] != extreme) continue;
+    const auto next_extreme = [&](std::int64_t i) {
+      const void* at = std::memchr(factors + i, extreme, count - i);
+      return at != nullptr ? static_cast<const std::uint8_t*>(at) - factors : count;
+    };
+    for (std::int64_t i = next_extreme(0); i < count; i = next_extreme(i + 1)) {
       factors[i] = factor_for(finite_size(examine(first + i, exponents[i], found)), exponents[i]);
       found.has_extremes = found.has_extremes || factors[i] == extreme;
+    }
+  }
+
+  /// A value that is normal in f32, and in the stored type once scaled, has lost nothing more than
+  /// rounding costs. Its factor is its scale. The others are left `extreme`, to be examined.
+  void scale_reals(std::span<double> numbers, const std::int32_t* exponents,
+                   std::uint8_t* factors) const {
+    static_assert(extreme == 0);
+    const double least = std::ldexp(1.0, format_.min_exponent);
+    const double largest = format_.largest;
+    for (double& each : numbers) {
+      const int exponent = *exponents++;
+      const double wanted = std::abs(each);
+      each = times_power_of_two(each, -exponent).real();
+      const int usual = static_cast<int>(lies_between(std::abs(each), least, largest)) &
+                        static_cast<int>(lies_between(wanted, 0x1p-125, 0x1p126));
+      const int plain = (usual | static_cast<int>(lies_between(wanted, 0, 0))) &
+                        static_cast<int>(std::abs(exponent) < bias);
+      *factors++ = static_cast<std::uint8_t>(plain * (bias + exponent));
     }
   }
 
@@ -247,7 +263,7 @@ class attempt {
                ", whose largest value is ", format_.largest, "; ", advice);
   }
 
-  using screen = bool (*)(const std::byte*, std::int64_t);
+  using screen = std::int64_t (*)(const std::byte*, std::int64_t, std::int64_t);
 
   const csr& matrix_;
   const store_request& request_;
@@ -256,7 +272,7 @@ class attempt {
   double roundoff_;
   std::int64_t size_ = size_of(request_.type);
   screen screen_ = visit(request_.type, []<class T>(std::type_identity<T>) -> screen {
-    if constexpr (is_product_type(dtype_of<T>)) return has_unusual<part_of<T>>;
+    if constexpr (is_product_type(dtype_of<T>)) return find_unusual<part_of<T>>;
     return nullptr;
   });
   sparse::values values_;
