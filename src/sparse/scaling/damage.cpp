@@ -71,9 +71,17 @@ class ledger {
 
   /// Of those that this block owns.
   std::int64_t unpaid_columns() {
-    core::interrupt_pacer pacer;
-    for (std::int64_t e = 0; e < matrix_.nnz && debtors_ > 0; ++e, pacer.add()) {
-      if (const index column = matrix_.column_indices[e]; owes_[column] != 0) pay(column, e);
+    // Each stretch is searched on several threads, for the columns that still owe at its start.
+    constexpr std::int64_t most_tasks = 64;
+    for (std::int64_t first = 0, tasks = 2; first < matrix_.nnz && debtors_ > 0;) {
+      const std::int64_t count = std::min(tasks * terms_per_task, matrix_.nnz - first);
+      for (const auto& some : terms_that_owe(first, count)) {
+        for (const std::int64_t e : some) {
+          if (const index column = matrix_.column_indices[e]; owes_[column] != 0) pay(column, e);
+        }
+      }
+      first += count;
+      tasks = std::min(2 * tasks, most_tasks);
     }
     if (blocks_ == nullptr) return debtors_;
     blocks_->combine(paid_, row_block::combination::sum);
@@ -83,6 +91,22 @@ class ledger {
   }
 
  private:
+  /// In CSR order, with a list for each task.
+  [[nodiscard]] std::vector<std::vector<std::int64_t>> terms_that_owe(std::int64_t first,
+                                                                      std::int64_t count) const {
+    std::vector<std::vector<std::int64_t>> found(core::divide_up(count, terms_per_task));
+    core::parallel_ranges(count, terms_per_task, [&](std::int64_t start, std::int64_t end) {
+      const std::uint8_t* const owes = owes_.data();
+      const index* const columns = matrix_.column_indices.data();
+      std::vector<std::int64_t> some;
+      for (std::int64_t e = first + start; e < first + end; ++e) {
+        if (owes[columns[e]] != 0) some.push_back(std::int64_t{e});
+      }
+      found[start / terms_per_task] = std::move(some);
+    });
+    return found;
+  }
+
   void open_account(index column, double excess) {
     if (std::exchange(owes_[column], 1) == 0) {
       worst_[column] = debts_[column] = paid_[column] = 0;

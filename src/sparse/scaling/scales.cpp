@@ -10,7 +10,6 @@
 #include "sparse/scaling/scales.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -30,6 +29,10 @@ constexpr int highest_exponent = 1023;
 
 /// Stands for the exponent of a number that no scale affects.
 constexpr int absent = -15000;
+
+/// What is kept for a term's column is asked for this many terms early.
+constexpr std::int64_t lookahead = 48;
+static_assert(lookahead <= index_padding);
 
 int exponent_of(double size) {
   return static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52U) - highest_exponent;
@@ -145,7 +148,7 @@ class column_tallies {
     tally* const own = of(thread);
     const index* column = &matrix_.column_indices[first];
     for (const double size : some) {
-      core::prefetch<true>(own + column[16], 0);
+      core::prefetch<true>(own + column[lookahead], 0);
       if (size > 0) step(own[*column], size);
       ++column;
     }
@@ -204,6 +207,7 @@ struct measurements {
   /// The exponents of the mean sizes, of the terms that have a size.
   core::buffer<std::int16_t> typical_in_rows;
   std::vector<std::int16_t> typical_in_columns = {};
+  magnitude largest = {};
 };
 
 measurements measure(const csr& matrix, const numbers& values, const format_range& format,
@@ -213,29 +217,25 @@ measurements measure(const csr& matrix, const numbers& values, const format_rang
   const sizes all(matrix, values);
   column_tallies columns(matrix, blocks);
   measurements found{core::buffer<magnitude>(matrix.nnz), core::buffer<std::int16_t>(matrix.rows)};
+  std::vector<std::int16_t> largest(columns.threads(), 2 * absent);
   all.for_row_ranges(columns.threads(), [&](auto row, auto end, auto some, int thread) {
     columns.count(matrix.row_offsets[row], some, thread);
-    std::ranges::transform(some, found.terms.data() + matrix.row_offsets[row], [top](double size) {
+    std::int16_t most = largest[thread];
+    for (magnitude* to = found.terms.data() + matrix.row_offsets[row]; const double size : some) {
       const auto bits = std::bit_cast<std::uint64_t>(size);
       const int half_binades = (2 * exponent_of(size)) + ((bits & fraction) > top ? 1 : 0);
-      return magnitude{static_cast<std::int16_t>(bits == 0 ? 2 * absent : half_binades)};
-    });
+      *to = {static_cast<std::int16_t>(bits == 0 ? 2 * absent : half_binades)};
+      most = std::max(most, to++->half_binades);
+    }
+    largest[thread] = most;
     for (; row < end; ++row) {
       found.typical_in_rows[row] = typical_in_row(some.first(matrix.row_length(row)));
       some = some.subspan(matrix.row_length(row));
     }
   });
+  found.largest = {std::ranges::max(largest)};
   found.typical_in_columns = columns.typical(all);
   return found;
-}
-
-/// Several threads may do this to one number at once.
-template <class Number>
-void raise_to(Number& number, int least) {
-  const std::atomic_ref shared(number);
-  Number seen = shared.load(std::memory_order_relaxed);
-  while (seen < least && !shared.compare_exchange_weak(seen, static_cast<Number>(least))) {
-  }
 }
 
 class solver {
@@ -249,16 +249,13 @@ class solver {
         headroom_(std::max(exponent_of(format.largest) - top_ - 1, 0)),
         sizes_(measure(matrix, values, format, blocks)),
         shifts_(std::make_shared<core::buffer<std::int16_t>>(matrix.rows)),
-        lifts_(matrix.columns) {
+        lifts_(matrix.columns),
+        threads_(std::min(matrix.threads_for_a_pass(),
+                          core::threads_for(matrix.nnz, (matrix.columns / 4) + 1))),
+        asked_(threads_, lifts_) {
     std::ranges::fill(*shifts_, absent);
-    int highest_floor = 1;  // Which keeps every column's scale normal.
-    core::parallel_ranges(matrix.nnz, terms_per_task, [&](std::int64_t first, std::int64_t end) {
-      magnitude largest{2 * absent};
-      for (const magnitude each : std::span(&sizes_.terms[first], end - first)) {
-        largest.half_binades = std::max(largest.half_binades, each.half_binades);
-      }
-      raise_to(highest_floor, largest.rounded_up() - top_);
-    });
+    int highest_floor =
+        std::max(sizes_.largest.rounded_up() - top_, 1);  // Column scales stay normal.
     if (blocks != nullptr) {
       highest_floor = static_cast<int>(blocks->combine(highest_floor, row_block::combination::max));
     }
@@ -268,8 +265,12 @@ class solver {
   /// Lifts columns until underflow costs no entry over 2^-margin of its typical size. Returns
   /// whether it lifted any. The margin must not grow from one sweep to the next.
   bool sweep(int margin) {
+    shift_rows([&](auto row, int thread) { lift_columns(row, margin, asked_[thread].data()); });
     std::vector<std::int16_t> next = lifts_;
-    shift_rows([&](std::int64_t row) { lift_columns(row, margin, next.data()); });
+    for (const auto& each : asked_) {
+      std::ranges::transform(next, each, next.begin(),
+                             [](auto a, auto b) { return std::max(a, b); });
+    }
     if (!in_any(blocks_, next != lifts_)) return false;
     lifts_ = std::move(next);
     if (blocks_ == nullptr) return true;
@@ -282,26 +283,26 @@ class solver {
 
   /// `settled` says that the last sweep lifted nothing.
   [[nodiscard]] scales result(bool settled) {
-    if (!settled) shift_rows([](std::int64_t) {});
+    if (!settled) shift_rows([](std::int64_t, int) {});
     auto columns = std::make_shared<core::buffer<std::int16_t>>(matrix_.columns);
     std::ranges::transform(lifts_, columns->begin(), std::negate{});
     return {shifts_, columns};
   }
 
  private:
-  /// Calls `moved(row)` for each row whose shift changes. Any other has had all that it needs.
+  /// Calls `moved(row, thread)` for each row whose shift changes. Any other has had all that it
+  /// needs.
   template <class Body>
   void shift_rows(const Body& moved) {
-    matrix_.for_row_ranges(matrix_.threads_for_a_pass(), [&](auto row, auto end, int) {
+    matrix_.for_row_ranges(threads_, [&](auto row, auto end, int thread) {
       for (; row < end; ++row) {
         const auto shift = static_cast<std::int16_t>(shift_of(row));
-        if (std::exchange((*shifts_)[row], shift) != shift) moved(row);
+        if (std::exchange((*shifts_)[row], shift) != shift) moved(row, thread);
       }
     });
   }
 
   void lift_columns(std::int64_t row, int margin, std::int16_t* lifts) const {
-    // The compiler would load any member again after each atomic step.
     const int shift = (*shifts_)[row];
     const int highest = highest_lift_;
     const int min_exponent = format_.min_exponent;
@@ -314,7 +315,9 @@ class solver {
       const int negligible = std::min(in_row, in_columns[*column]) - margin;
       const int ceiling = std::max(each.exponent() - min_exponent, negligible + least_ceiling);
       const int matters = static_cast<int>(each.exponent() >= negligible);
-      raise_to(lifts[*column++], matters * std::min(shift - ceiling, highest));
+      std::int16_t& lift = lifts[*column++];
+      lift = static_cast<std::int16_t>(
+          std::max<int>(lift, matters * std::min(shift - ceiling, highest)));
     }
   }
 
@@ -322,6 +325,7 @@ class solver {
     int shift = absent;
     const std::int64_t end = matrix_.row_offsets[row + 1];
     for (std::int64_t e = matrix_.row_offsets[row]; e < end; ++e) {
+      core::prefetch<true>(lifts_.data() + matrix_.column_indices[e + lookahead], 0);
       shift = std::max(shift, sizes_.terms[e].rounded_up() + lifts_[matrix_.column_indices[e]]);
     }
     shift -= top_;
@@ -337,6 +341,9 @@ class solver {
   measurements sizes_;
   std::shared_ptr<core::buffer<std::int16_t>> shifts_;
   std::vector<std::int16_t> lifts_;
+  int threads_;
+  /// Each thread's own copy of the lifts that its rows have asked for.
+  std::vector<std::vector<std::int16_t>> asked_;
   int highest_lift_;
 };
 

@@ -87,16 +87,20 @@ class attempt {
     run([&](std::int64_t first, std::int64_t end, findings& found) {
       if (needs_scales_) return;
       round(request_.given.row_range(first, end - first), first);
-      while (!found.first_overflow) {
+      const auto must_scale = [&] {
+        return request_.rules.may_scale &&
+               (found.first_overflow ||
+                count_damaged_rows(matrix_, given_, found.losses, tolerated()) > 0);
+      };
+      for (std::size_t next_check = 64; !found.first_overflow;) {
         first = screen_(values_.stored.data(), first * parts(), end * parts()) >> (parts() - 1);
         if (first == end) break;
         examine(first++, 0, found);
+        if (found.losses.size() < next_check) continue;
+        if (must_scale()) break;
+        next_check *= 8;
       }
-      if (request_.rules.may_scale &&
-          (found.first_overflow ||
-           count_damaged_rows(matrix_, given_, found.losses, tolerated()) > 0)) {
-        needs_scales_ = true;
-      }
+      if (must_scale()) needs_scales_ = true;
     });
   }
 
@@ -161,12 +165,13 @@ class attempt {
     std::array<double, 2 * batch> numbers;
     std::array<std::int32_t, batch> exponents;
     given_.read(first, count, numbers.data());
-    matrix_.for_each_term(
-        first, first + count,
-        [&, rows = values_.row_exponents->data(), columns = values_.column_exponents->data()](
-            auto row, index column, auto e) {
-          exponents[e - first] = rows[row] + columns[column];
-        });
+    const std::int16_t* const of_rows = values_.row_exponents->data();
+    const std::int16_t* const of_columns = values_.column_exponents->data();
+    // Apart from the rows, whose ends are hard to predict, these reads overlap.
+    for (std::int64_t i = 0; i < count; ++i)
+      exponents[i] = of_columns[matrix_.column_indices[first + i]];
+    matrix_.for_each_term(first, first + count,
+                          [&](auto row, index, auto e) { exponents[e - first] += of_rows[row]; });
     const bool complex = given_.parts() == 2;
     std::uint8_t* const factors = &values_.factors[first];
     if (complex) {
