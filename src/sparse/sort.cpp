@@ -75,7 +75,7 @@ class sorter {
     const std::int64_t count = records_.size();
     // Several for each thread, so that none is waited for long, but few beside the buckets' sizes.
     const std::int64_t step =
-        std::max(terms_per_task, std::min(count / (4 * threads_), 512 * buckets_));
+        std::max(terms_per_task, std::min(count / 4 / threads_, 512 * buckets_));
     const std::int64_t chunks = core::divide_up(count, step);
     const std::int64_t stride = core::round_up(buckets_, core::cache_line);
     std::vector<Position> next(chunks * stride);

@@ -19,19 +19,20 @@ namespace {
 }
 
 template <class Integer>
-void add_integers(const assembly& terms, const core::const_matrix& given, std::byte* firsts) {
+void add_integers(const csr& matrix, const entry_map& map, const core::const_matrix& given,
+                  std::byte* firsts) {
   auto* sums = reinterpret_cast<Integer*>(firsts);
-  terms.map->for_each_repeat([&](std::int64_t term, std::int64_t entry) {
+  map.for_each_repeat([&](std::int64_t term, std::int64_t entry) {
     const Integer more = *reinterpret_cast<const Integer*>(given.at(entry, 0));
     if (__builtin_add_overflow(sums[term], more, &sums[term])) {
-      refuse(terms.matrix, term, given.type, nullptr);
+      refuse(matrix, term, given.type, nullptr);
     }
   });
 }
 
 /// The parts of `given` have the type From. `firsts` has each term's first entry.
 template <class From>
-void add_floats(const assembly& terms, const core::const_matrix& given,
+void add_floats(const csr& matrix, const entry_map& map, const core::const_matrix& given,
                 const core::const_matrix& firsts, bool rounded_again, const row_block* blocks,
                 double* sums) {
   const std::int64_t parts = core::parts_in(given.type);
@@ -47,13 +48,13 @@ void add_floats(const assembly& terms, const core::const_matrix& given,
     std::int64_t open = -1;
     exact_for<From> sum = 0;
     core::interrupt_pacer pacer;
-    terms.map->for_each_repeat([&](std::int64_t term, std::int64_t entry) {
+    map.for_each_repeat([&](std::int64_t term, std::int64_t entry) {
       pacer.add();
       if (std::exchange(open, term) != term) sum = read_part<From>(firsts, term, part);
       const exact_for<From> more = read_part<From>(given, entry, part);
       const bool finite = std::isfinite(sum) && std::isfinite(more);
       sum += more;
-      if (finite && !std::isfinite(sum)) refuse(terms.matrix, term, dtype::f64, blocks);
+      if (finite && !std::isfinite(sum)) refuse(matrix, term, dtype::f64, blocks);
       sums[(term * parts) + part] = to_double(sum);
     });
   }
@@ -64,19 +65,22 @@ void add_floats(const assembly& terms, const core::const_matrix& given,
 owned_column values_of_terms(const assembly& terms, const core::const_matrix& given, dtype type,
                              const row_block* blocks) {
   if (!terms.map) return owned_column(given);
+  const entry_map& map = *terms.map;
   owned_column firsts(given.type, terms.matrix.nnz);
   firsts.column.conjugate = given.conjugate;
-  gather(given, terms.map->first, firsts.memory.data());
-  if (terms.map->repeats.size() == 0) return firsts;
+  gather(given, map.first, firsts.memory.data());
+  if (map.repeats.size() == 0) return firsts;
   if (is_integer(type)) {
-    (type == dtype::u64 ? add_integers<std::uint64_t>
-                        : add_integers<std::int64_t>)(terms, given, firsts.memory.data());
+    (type == dtype::u64
+         ? add_integers<std::uint64_t>
+         : add_integers<std::int64_t>)(terms.matrix, map, given, firsts.memory.data());
     return firsts;
   }
   owned_column sums(is_complex(given.type) ? dtype::cf64 : dtype::f64, terms.matrix.nnz);
   const core::default_float_mode mode;
   visit(part_type(given.type), [&]<class From>(std::type_identity<From>) {
-    add_floats<part_of<From>>(terms, given, firsts.column, part_type(type) != dtype::f64, blocks,
+    add_floats<part_of<From>>(terms.matrix, map, given, firsts.column,
+                              part_type(type) != dtype::f64, blocks,
                               reinterpret_cast<double*>(sums.memory.data()));
   });
   return sums;

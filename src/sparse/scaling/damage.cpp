@@ -100,7 +100,7 @@ class ledger {
       const index* const columns = matrix_.column_indices.data();
       std::vector<std::int64_t> some;
       for (std::int64_t e = first + start; e < first + end; ++e) {
-        if (owes[columns[e]] != 0) some.push_back(std::int64_t{e});
+        if (owes[columns[e]] != 0) some.push_back(e);
       }
       found[start / terms_per_task] = std::move(some);
     });
