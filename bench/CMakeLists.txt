@@ -1,15 +1,24 @@
+# The sparse benchmark's compiled contenders choose their instructions when they are compiled. So
+# they are built for this processor, and on x86-64 also for one that stops at AVX2.
 mezzo_find_for("the Eigen peer" Eigen3 OpenMP)
-if(found)
-  add_library(eigen_peer MODULE EXCLUDE_FROM_ALL eigen_peer.cpp)
-  target_link_libraries(eigen_peer PRIVATE mezzo::headers Eigen3::Eigen OpenMP::OpenMP_CXX)
-  # Eigen chooses its instructions when it is compiled. gcc 12 warns about its own AVX-512 headers.
-  target_compile_options(eigen_peer PRIVATE -march=native -w)
-endif()
-
 if(found AND NOT CMAKE_CROSSCOMPILING)
-  add_library(limits MODULE EXCLUDE_FROM_ALL limits.cpp)
-  target_link_libraries(limits PRIVATE mezzo::headers OpenMP::OpenMP_CXX)
-  target_compile_options(limits PRIVATE -march=native -ffp-contract=fast)
+  set(processors native)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    list(APPEND processors haswell)
+  endif()
+  add_custom_target(sparse_contenders)
+  foreach(processor IN LISTS processors)
+    foreach(name eigen_peer limits)
+      set(target ${name}_${processor})
+      add_library(${target} MODULE EXCLUDE_FROM_ALL ${name}.cpp)
+      target_link_libraries(${target} PRIVATE mezzo::headers Eigen3::Eigen OpenMP::OpenMP_CXX)
+      target_compile_options(${target} PRIVATE -march=${processor} -ffp-contract=fast)
+      set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${processor})
+      add_dependencies(sparse_contenders ${target})
+    endforeach()
+    target_compile_options(eigen_peer_${processor} PRIVATE -w)  # gcc 12 warns about its own headers.
+  endforeach()
 endif()
 
 mezzo_find_for("the benchmark of the vector types" fmt)

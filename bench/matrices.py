@@ -1,13 +1,14 @@
 """The matrices that benchmarks run on. Only their patterns are kept: values are random."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.io
 import scipy.sparse
+import scipy.sparse.csgraph
 import scipy.spatial
 
 Csr: TypeAlias = Any
@@ -52,21 +53,55 @@ def uniform(rows: int, columns: int, entries: int) -> Csr:
     )
 
 
+def _line(side: int) -> Any:
+    return scipy.sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(side, side))
+
+
+def _product_of(*factors: Any) -> Csr:
+    return _with_random_values(reduce(partial(scipy.sparse.kron, format="csr"), factors))
+
+
 def stencil(side: int) -> Csr:
     """The 27-point stencil on a cube."""
-    line = scipy.sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(side, side))
-    plane = scipy.sparse.kron(line, line, format="csr")
-    return _with_random_values(scipy.sparse.kron(plane, line, format="csr"))
+    return _product_of(_line(side), _line(side), _line(side))
+
+
+def grid(side: int) -> Csr:
+    """The 5-point stencil on a square."""
+    return _with_random_values(scipy.sparse.kronsum(_line(side), _line(side)))
 
 
 def plate(side: int) -> Csr:
     """Quadrilateral elements on a square, with two unknowns at each node."""
-    line = scipy.sparse.diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(side, side))
+    return _product_of(_line(side), _line(side), np.ones((2, 2)))
+
+
+def bricks(side: int) -> Csr:
+    """Hexahedral elements in a cube, with three unknowns at each node."""
+    return _product_of(_line(side), _line(side), _line(side), np.ones((3, 3)))
+
+
+def with_hub(rows: int, entries: int) -> Csr:
+    """A uniform graph, but for one row that is full."""
+    hub = (np.ones(rows), (np.full(rows, rows // 3), np.arange(rows)))
     return _with_random_values(
-        scipy.sparse.kron(
-            scipy.sparse.kron(line, line, format="csr"), np.ones((2, 2)), format="csr"
-        )
+        abs(uniform(rows, rows, entries)) + scipy.sparse.coo_array(hub, (rows, rows))
     )
+
+
+def badly_scaled_triangles(points: int) -> Csr:
+    """A Delaunay mesh in reverse Cuthill-McKee order, whose values f16 holds only with scales.
+
+    Rows differ in size by up to 2^60. Columns differ by up to 2^5, which keeps f32 sums exact.
+    """
+    rng = np.random.default_rng(4)
+    offsets, columns = scipy.spatial.Delaunay(rng.random((points, 2))).vertex_neighbor_vertices
+    edges = scipy.sparse.csr_array((np.ones(columns.size), columns, offsets))
+    order = scipy.sparse.csgraph.reverse_cuthill_mckee(edges, symmetric_mode=True)
+    a = _with_random_values(edges[order][:, order] + scipy.sparse.eye_array(points))
+    exponents = np.repeat(rng.integers(-30, 31, points), np.diff(a.indptr))
+    a.data = np.ldexp(a.data, exponents + rng.integers(0, 6, points)[a.indices])
+    return a
 
 
 def nearest_neighbours(points: int, count: int) -> Csr:
@@ -98,7 +133,14 @@ GENERATED = [
 """Large enough to leave the cache."""
 
 SET_ASIDE = [
+    Source("small-graph-1000", partial(power_law_graph, 1000, 8000)),
+    Source("small-grid-40", partial(grid, 40)),
+    Source("small-pruned-128x256", partial(uniform, 128, 256, 7000)),
+    Source("hub-30k", partial(with_hub, 30_000, 180_000)),
+    Source("grid-300", partial(grid, 300)),
     Source("plate-150", partial(plate, 150)),
+    Source("bricks-16", partial(bricks, 16)),
+    Source("scaled-triangles-50k", partial(badly_scaled_triangles, 50_000)),
     Source("neighbours-40k", partial(nearest_neighbours, 40_000, 16)),
     Source("pruned-768x3072", partial(uniform, 768, 3072, 1_200_000)),
 ]

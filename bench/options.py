@@ -1,6 +1,7 @@
 """The command lines of the benchmarks."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "matrices"
@@ -25,7 +26,9 @@ def for_any(name: str, description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def for_matrices(name: str, description: str | None) -> argparse.ArgumentParser:
+def for_matrices(
+    name: str, description: str | None, columns: Sequence[int] = (16, 64, 128, 512)
+) -> argparse.ArgumentParser:
     parser = for_any(name, description)
     parser.add_argument(
         "folder",
@@ -35,5 +38,5 @@ def for_matrices(name: str, description: str | None) -> argparse.ArgumentParser:
         help="Matrix Market files to time, besides the generated ones (default ../shared/matrices)",
     )
     parser.add_argument("--only", default="", help="just the matrices whose names contain this")
-    parser.add_argument("--columns", type=count, nargs="+", default=[16, 64, 128, 512])
+    parser.add_argument("--columns", type=count, nargs="+", default=list(columns))
     return parser

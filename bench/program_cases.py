@@ -11,6 +11,7 @@ import time
 import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -236,6 +237,7 @@ PARTS: dict[str, Callable[[Path], Cases]] = {
     "products": lambda folder: each_against_one_thread(products(folder)),
     "after NumPy": after_numpy,
     "solvers": solving,
+    "cg on crystm03": lambda folder: islice(solving(folder), 1),
     "overflow": overflow_checks,
     "layers": lambda folder: each_against_one_thread(forward_passes(folder)),
 }

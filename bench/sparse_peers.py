@@ -1,59 +1,97 @@
-"""The other libraries' sparse × dense products. Each takes a tensor and allocates its result."""
+"""The other libraries' sparse × dense products, each by its fastest route."""
 
 import ctypes
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import mkl
 import torch
 from matrices import Csr
 
 Product = Callable[[torch.Tensor], Any]
+Call = Callable[[], Any]
+
+DENSE_ENOUGH = 0.08
+"""Below this density a dense f32 product is several times slower than a sparse one."""
 
 
-class Peer(NamedTuple):
+class TorchProduct(NamedTuple):
     name: str
-    dtype: torch.dtype
     multiply: Product
     takes_vector: bool = False
     """If so, it enters only at one column, which it gets as a vector."""
 
 
-def pytorch_peers(a: Csr, dtype: torch.dtype, index: torch.dtype) -> Iterator[Peer]:
+class Entrant(NamedTuple):
+    name: str
+    dtype: torch.dtype
+    """Of B."""
+    bind: Callable[[torch.Tensor, torch.Tensor], Call]
+    """Takes B, and room for C in B's type. The call is valid while the entrant and those live."""
+    fills_c: bool = True
+    """Otherwise the call allocates its result, and returns it."""
+
+
+def pytorch_peers(a: Csr, dtype: torch.dtype, index: torch.dtype) -> Iterator[TorchProduct]:
     values = torch.from_numpy(a.data).to(dtype, copy=True)
     columns = torch.from_numpy(a.indices).to(index, copy=True)
     offsets = torch.from_numpy(a.indptr).to(index, copy=True)
     csr = torch.sparse_csr_tensor(offsets, columns, values, a.shape, check_invariants=False)
 
     def bag(x: torch.Tensor) -> torch.Tensor:
-        return torch.nn.functional.embedding_bag(
-            columns, x, offsets, mode="sum", per_sample_weights=values, include_last_offset=True
-        )
+        """What torch.nn.functional.embedding_bag calls for a sum, after its checks in Python."""
+        return torch.embedding_bag(x, columns, offsets, False, 0, False, values, True)[0]
 
-    yield Peer("embedding_bag", dtype, bag)
-    yield Peer("torch.sparse.mm", dtype, lambda x: torch.sparse.mm(csr, x, "sum"))
+    yield TorchProduct("embedding_bag", bag)
+    yield TorchProduct("torch.sparse.mm", lambda x: torch.sparse.mm(csr, x, "sum"))
     if dtype == torch.float32:
-        yield Peer("torch csr @", dtype, lambda x: csr @ x)
-        yield Peer("torch.mv", dtype, csr.mv, takes_vector=True)
+        yield TorchProduct("torch csr @", csr.__matmul__)
+        yield TorchProduct("torch.mv", csr.mv, takes_vector=True)
 
 
-def _eigen(a: Csr, library: Path) -> Product:
-    multiply = ctypes.CDLL(str(library)).eigen_spmm
-    multiply.argtypes = [ctypes.c_int] * 3 + [ctypes.c_void_p] * 5
-    multiply.restype = None
-    arrays = [part.ctypes.data for part in (a.indptr, a.indices, a.data)]
+def _pytorch(a: Csr, columns: int) -> Iterator[Entrant]:
+    def bind(product: TorchProduct, b: torch.Tensor, _: torch.Tensor) -> Call:
+        return partial(product.multiply, b[:, 0] if product.takes_vector else b)
 
-    def product(x: torch.Tensor) -> torch.Tensor:
-        y = torch.empty(a.shape[0], x.shape[1])
-        multiply(*a.shape, x.shape[1], *arrays, x.data_ptr(), y.data_ptr())
-        return y
-
-    return product
-
-
-def peers(a: Csr, eigen_library: Path) -> Iterator[Peer]:
+    largest = abs(a.data).max(initial=0)
     for dtype in (torch.float32, torch.float16, torch.bfloat16):
-        for index in (torch.int32, torch.int64):
-            yield from pytorch_peers(a, dtype, index)
-    yield Peer("SciPy", torch.float32, lambda x: a @ x.numpy())
-    yield Peer("Eigen", torch.float32, _eigen(a, eigen_library))
+        if largest > torch.finfo(dtype).max:
+            continue
+        for product in pytorch_peers(a, dtype, torch.int32):
+            if columns == 1 or not product.takes_vector:
+                yield Entrant(product.name, dtype, partial(bind, product), fills_c=False)
+
+
+def _eigen(a: Csr, library: Path) -> Entrant:
+    multiply = ctypes.CDLL(str(library)).eigen_spmm
+    arrays = [ctypes.c_void_p(part.ctypes.data) for part in (a.indptr, a.indices, a.data)]
+
+    def bind(b: torch.Tensor, c: torch.Tensor) -> Call:
+        dense = (ctypes.c_void_p(x.data_ptr()) for x in (b, c))
+        return partial(multiply, *map(int, a.shape), b.shape[1], *arrays, *dense)
+
+    return Entrant("Eigen", torch.float32, bind)
+
+
+def _mkl(a: Csr, columns: int) -> Iterator[Entrant]:
+    for dtype in (torch.float32, torch.float64) if columns == 1 else (torch.float32,):
+        yield Entrant("MKL", dtype, mkl.Sparse(a, dtype).bind)
+        yield Entrant("MKL, optimised", dtype, mkl.Sparse(a, dtype, optimized_for=columns).bind)
+
+
+def _dense(a: torch.Tensor, columns: int) -> Iterator[Entrant]:
+    yield Entrant("dense torch.mm", a.dtype, lambda b, c: partial(torch.mm, a, b, out=c))
+    if mkl.is_installed():
+        yield Entrant("dense MKL", a.dtype, mkl.Dense(a).bind)
+        yield Entrant("dense MKL, packed", a.dtype, mkl.Dense(a, packed_for=columns).bind)
+
+
+def peers(a: Csr, columns: int, eigen_library: Path) -> Iterator[Entrant]:
+    if mkl.is_installed():
+        yield from _mkl(a, columns)
+    yield from _pytorch(a, columns)
+    yield _eigen(a, eigen_library)
+    if a.nnz >= DENSE_ENOUGH * a.shape[0] * a.shape[1]:
+        yield from _dense(torch.tensor(a.toarray()), columns)

@@ -7,7 +7,7 @@ from itertools import cycle
 from sparse_cases import Measured
 
 LEFT, SPAN, TOP, STEP = 250, 480, 56, 22
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00")
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000")
 
 
 def _text(x: float, y: float, words: str, anchor: str) -> str:

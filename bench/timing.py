@@ -28,7 +28,13 @@ CHEAP_RACE_SECONDS = 1.5
 """Short calls are the noisiest, so a race takes extra rounds until it has lasted this long."""
 
 HOPELESS = 2.5
-"""A contender this many times slower than its group's best after a round takes no more turns."""
+"""A contender takes no more turns once its fastest is this many times its group's best median."""
+
+BEATEN = 1.3
+"""The same, once it has had three turns."""
+
+TRUSTED_CALL_SECONDS = 0.02
+"""A pause of the host can spoil a whole turn of shorter calls, so those get a second turn."""
 
 
 @dataclass
@@ -56,6 +62,11 @@ class Contender:
             self.run(x)
             calls.append(time.perf_counter() - start)
         self.seconds.append(statistics.median_low(calls))
+
+    def can_beat(self, best: "Contender") -> bool:
+        if len(self.seconds) == 1 and self.seconds[0] < TRUSTED_CALL_SECONDS:
+            return True
+        return min(self.seconds) <= (HOPELESS if len(self.seconds) < 3 else BEATEN) * best.median
 
 
 class Result(NamedTuple):
@@ -88,7 +99,10 @@ def _wait_for_quiet() -> None:
 
 
 def race(
-    contenders: Sequence[Contender], rounds: int, own_pools: bool = False
+    contenders: Sequence[Contender],
+    rounds: int,
+    own_pools: bool = False,
+    least_seconds: float = CHEAP_RACE_SECONDS,
 ) -> dict[str, Result]:
     """Lets the contenders take turns, and returns the fastest of each group.
 
@@ -98,7 +112,7 @@ def race(
     running = list(contenders)
     order = random.Random(0)
     start = time.perf_counter()
-    while rounds > 0 or time.perf_counter() < start + CHEAP_RACE_SECONDS:
+    while rounds > 0 or time.perf_counter() < start + least_seconds:
         rounds -= 1
         order.shuffle(running)  # So that none always follows the same one.
         for contender in running:
@@ -106,7 +120,7 @@ def race(
                 _wait_for_quiet()
             contender.take_turn(BURST_SECONDS * (5 if own_pools else 1))
         best = _fastest(running)
-        running = [c for c in running if min(c.seconds) <= HOPELESS * best[c.group].median]
+        running = [c for c in running if c.can_beat(best[c.group])]
     return {group: Result(c.name, c.seconds) for group, c in _fastest(running).items()}
 
 

@@ -83,6 +83,15 @@ need_python() {
   cp "$wanted" "$installed"
 }
 
+# Only the sparse benchmark uses MKL, which is large. Intel builds it for x86-64 alone.
+need_mkl() {
+  [[ $(uname -m) == x86_64 ]] || return 0
+  need_python
+  ! compgen -G "$venv/lib/libmkl_rt.so*" >/dev/null || return 0
+  echo "dev: installing MKL into build/venv" >&2
+  "$venv/bin/pip" install --quiet --disable-pip-version-check mkl >&2
+}
+
 # Without nvcc, NVIDIA's own packages on PyPI give one. They lack the names that a linker looks for.
 need_cuda() {
   ! has_command nvcc || return 0
