@@ -82,7 +82,11 @@ def _mkl(a: Csr, columns: int) -> Iterator[Entrant]:
 
 
 def _dense(a: torch.Tensor, columns: int) -> Iterator[Entrant]:
-    yield Entrant("dense torch.mm", a.dtype, lambda b, c: partial(torch.mm, a, b, out=c))
+    def bind(matrix: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> Call:
+        return partial(torch.mm, matrix, b, out=c)
+
+    for dtype in (torch.float32, torch.bfloat16):
+        yield Entrant("dense torch.mm", dtype, partial(bind, a.to(dtype)))
     if mkl.is_installed():
         yield Entrant("dense MKL", a.dtype, mkl.Dense(a).bind)
         yield Entrant("dense MKL, packed", a.dtype, mkl.Dense(a, packed_for=columns).bind)

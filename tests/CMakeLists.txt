@@ -17,11 +17,13 @@ add_library(conformance_checks OBJECT
   conformance/sparse_case.cpp
   conformance/sparse_complex.cpp
   conformance/sparse_entries.cpp
+  conformance/sparse_layouts.cpp
   conformance/sparse_model.cpp
   conformance/sparse_pitfalls.cpp
   conformance/sparse_products.cpp
   conformance/sparse_reproducible.cpp
   conformance/sparse_scaling.cpp
+  conformance/sparse_structures.cpp
   conformance/sparse_training.cpp
   conformance/tested.cpp
   conformance/vectors.cpp)

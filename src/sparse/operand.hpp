@@ -80,14 +80,14 @@ struct operand {
     return whole.structure->entry_numbers(transposed);
   }
 
-  /// A back end keeps one of each type here, for each orientation.
+  /// A back end keeps one of each type here, for each orientation and variant.
   template <class T>
-  [[nodiscard]] const core::lazy<T>& of_pattern() const {
-    return whole.of_pattern->at<T>(transposed ? 1 : 0);
+  [[nodiscard]] const core::lazy<T>& of_pattern(int variant = 0) const {
+    return whole.of_pattern->at<T>((2 * variant) + (transposed ? 1 : 0));
   }
   template <class T>
-  [[nodiscard]] const core::lazy<T>& of_values() const {
-    return whole.of_values->at<T>(transposed ? 1 : 0);
+  [[nodiscard]] const core::lazy<T>& of_values(int variant = 0) const {
+    return whole.of_values->at<T>((2 * variant) + (transposed ? 1 : 0));
   }
 
  private:

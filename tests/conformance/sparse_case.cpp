@@ -18,11 +18,15 @@ triples triples::transposed() const {
 }
 
 mezzo::sparse_matrix triples::stored_as(dtype type, mezzo::repeats rule) const {
+  return stored_with({.dtype = type, .repeats = rule});
+}
+
+mezzo::sparse_matrix triples::stored_with(const mezzo::sparse_options& options) const {
   std::vector<number> both(imaginary.size());
   for (std::size_t e = 0; e < imaginary.size(); ++e) both[e] = {values[e], imaginary[e]};
   const auto given = both.empty() ? mezzo::const_view(values) : mezzo::const_view(both);
   return mezzo::sparse_matrix(mezzo::coo_view{{rows, columns}, given, row_indices, column_indices},
-                              {.dtype = type, .repeats = rule});
+                              options);
 }
 
 std::vector<std::vector<stored_term>> terms_by_row(const mezzo::sparse_matrix& a) {
@@ -124,21 +128,25 @@ dense wanted_result(const triples& a, const dense& b, const dense& c, const prod
   return wanted;
 }
 
-mezzo::matmul_report multiply(triples a, const dense& b, const dense& c, const product_case& with) {
+/// Reaches `a` by way of its transpose or its conjugate, if the case says so.
+mezzo::sparse_matrix stored_for(triples a, const product_case& with) {
+  for (double& part : a.imaginary) part *= with.conjugate_a ? -1 : 1;
+  const mezzo::sparse_options options{.dtype = with.a, .layout = with.a_layout};
+  if (with.how == form::direct) {
+    return with.conjugate_a ? conjugated(a.stored_with(options)) : a.stored_with(options);
+  }
+  const mezzo::sparse_matrix flipped = a.transposed().stored_with(options);
+  return with.conjugate_a ? adjoint(flipped) : transposed(flipped);
+}
+
+mezzo::matmul_report multiply(const mezzo::sparse_matrix& a, const dense& b, const dense& c,
+                              const product_case& with) {
   mezzo::matmul_report ran;
   const mezzo::matmul_options options{.alpha = with.alpha, .beta = with.beta, .report = &ran};
-  for (double& part : a.imaginary) part *= with.conjugate_a ? -1 : 1;
-  const mezzo::sparse_matrix stored =
-      (with.how == form::direct ? a : a.transposed()).stored_as(with.a);
-  const mezzo::sparse_matrix same_way = with.conjugate_a ? conjugated(stored) : stored;
-  switch (with.how) {
-    case form::direct: tested::matmul(same_way, b.view(), c.view(), options); break;
-    case form::transposed:
-      tested::matmul(with.conjugate_a ? adjoint(stored) : transposed(stored), b.view(), c.view(),
-                     options);
-      break;
-    case form::dense_first:
-      tested::matmul(transposed(b.view()), same_way, transposed(c.view()), options);
+  if (with.how == form::dense_first) {
+    tested::matmul(transposed(b.view()), transposed(a), transposed(c.view()), options);
+  } else {
+    tested::matmul(a, b.view(), c.view(), options);
   }
   return ran;
 }
@@ -146,16 +154,21 @@ mezzo::matmul_report multiply(triples a, const dense& b, const dense& c, const p
 }  // namespace
 
 mezzo::matmul_report require_exact(triples a, const product_case& with) {
+  for (double& value : a.values) {
+    value = round_to(with.a, value);
+    if (is_complex(with.a)) a.imaginary.push_back(static_cast<double>(random_integer(-9, 9)));
+  }
+  return require_exact(stored_for(a, with), a, with);
+}
+
+mezzo::matmul_report require_exact(const mezzo::sparse_matrix& stored, const triples& a,
+                                   const product_case& with) {
   const auto small_integer = [](dtype type) {
     return [type](auto...) {
       const auto real = static_cast<double>(random_integer(-99, 99));
       return number(real, is_complex(type) ? static_cast<double>(random_integer(-99, 99)) : 0);
     };
   };
-  for (double& value : a.values) {
-    value = round_to(with.a, value);
-    if (is_complex(with.a)) a.imaginary.push_back(static_cast<double>(random_integer(-9, 9)));
-  }
   dense b(with.b, a.columns, with.width, with.b_layout);
   if (with.conjugate_b) b.conjugate();
   b.fill(small_integer(with.b));
@@ -164,12 +177,12 @@ mezzo::matmul_report require_exact(triples a, const product_case& with) {
   if (with.beta != 0.0) c.fill(small_integer(with.c));
 
   dense wanted = wanted_result(a, b, c, with);
-  mezzo::matmul_report ran = multiply(a, b, c, with);
+  mezzo::matmul_report ran = multiply(stored, b, c, with);
   if (is_complex(with.c)) {  // The sign of a zero part depends on how the product is grouped.
     for (dense* each : {&c, &wanted})
       each->fill([&](auto i, auto j) { return each->at(i, j) + number(); });
   }
-  require_same(c, wanted, a.rows, "x", a.columns, " ", name(with.a), " times ", with.width,
+  require_same(c, wanted, a.rows, "x", a.columns, " ", name(stored.dtype()), " times ", with.width,
                " columns of ", with.b_layout, " ", name(with.b), " to ", with.c_layout, " ",
                name(with.c), ", alpha ", with.alpha, ", beta ", with.beta, ", form ",
                static_cast<int>(with.how), ", conjugates ", with.conjugate_a, with.conjugate_b,

@@ -21,6 +21,7 @@ struct triples {
   [[nodiscard]] triples transposed() const;
   [[nodiscard]] mezzo::sparse_matrix stored_as(dtype type,
                                                mezzo::repeats rule = mezzo::repeats::sum) const;
+  [[nodiscard]] mezzo::sparse_matrix stored_with(const mezzo::sparse_options& options) const;
 };
 
 struct stored_term {
@@ -68,11 +69,16 @@ struct product_case {
   bool conjugate_a = false;
   bool conjugate_b = false;
   bool conjugate_c = false;
+  const char* a_layout = "auto";
 };
 
 /// Multiplies by small integers, so that every sum is exact, and demands the reference's value,
 /// rounded once. If A's type is complex, it gains imaginary parts. Checks the guard bands. Returns
 /// what ran.
 mezzo::matmul_report require_exact(triples a, const product_case& with);
+
+/// The same for a matrix that is stored already, and has exactly the values of `a`.
+mezzo::matmul_report require_exact(const mezzo::sparse_matrix& stored, const triples& a,
+                                   const product_case& with);
 
 }  // namespace conformance

@@ -70,9 +70,13 @@ const check scalars("sparse, complex: alpha, beta and hub rows", [] {
 const check strategies("sparse, complex: packing, prefetching and streaming", [] {
   for (const dtype type : complex_types) {
     const auto require_ran = [&](const triples& a, std::int64_t width, layout order, auto word) {
-      const std::string kernel =
-          require_exact(a, {.width = width, .a = type, .b = type, .c = type, .b_layout = order})
-              .kernel;
+      const std::string kernel = require_exact(a, {.width = width,
+                                                   .a = type,
+                                                   .b = type,
+                                                   .c = type,
+                                                   .b_layout = order,
+                                                   .a_layout = "rows"})
+                                     .kernel;
       require(kernel.find(word) != std::string::npos || !on_host(), "'", kernel, "' is not ", word);
     };
     require_ran(ragged(500, 100, 30), 100, layout::offset, "packed");

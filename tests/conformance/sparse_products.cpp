@@ -190,14 +190,19 @@ const check strategies("sparse: packing, prefetching and streaming", [] {
   const triples tall = ragged(33000, 50, 2);
   for (const dtype type : float_types) {
     const std::int64_t line = 64 / size_of(type);
-    require_ran(require_exact(reused, {.width = 200, .b = type, .b_layout = layout::offset}),
-                "packed");
-    require_ran(require_exact(ragged(300, 4000, 60), {.width = 150, .b = type}), "prefetching");
+    require_ran(
+        require_exact(reused,
+                      {.width = 200, .b = type, .b_layout = layout::offset, .a_layout = "rows"}),
+        "packed");
+    require_ran(require_exact(ragged(300, 4000, 60), {.width = 150, .b = type, .a_layout = "rows"}),
+                "prefetching");
     require_ran(require_exact(tall, {.width = 4 * line, .b = type, .c = type}), "streaming");
   }
   require_ran(require_exact(tall, {.width = 80, .b = dtype::bf16, .c = dtype::f32, .alpha = 2}),
               "streaming");
   require_exact(wide, {.width = 16});
+  // Scattered rows of a large B are packed in narrower panels, with a remainder.
+  require_ran(require_exact(ragged(12000, 9000, 30), {.width = 200}), "packed");
 });
 
 const check rounding("sparse: results round to nearest even", [] {

@@ -113,20 +113,24 @@ const check intermediates("scaling: nothing overflows or flushes unless the prod
 });
 
 const check as_f32("scaling: a product has the bits of the same values stored as f32", [] {
-  const mezzo::sparse_matrix a =
-      with_wild_values(ragged(700, 90, 40), 8, false).stored_as(dtype::f16);
-  const mezzo::sparse_matrix wide(to_coo(a), {.dtype = dtype::f32});
-  require(a.scaled() && !wide.scaled(), "the wrong one is scaled");
-  for (const dtype type : float_types) {
-    for (const std::int64_t width : {1, 4, 16, 70}) {
-      dense x(type, a.columns(), width);
-      x.fill([](auto...) { return random_real(); });
-      const dense got(result_type(type, dtype::f32), a.rows(), width);
-      const dense wanted(result_type(type, dtype::f32), a.rows(), width);
-      tested::matmul(a, x.view(), got.view());
-      tested::matmul(wide, x.view(), wanted.view());
-      require_same(got, wanted, name(type), " at width ", width);
+  const triples given = with_wild_values(ragged(700, 90, 40), 8, false);
+  for (const std::string_view named : mezzo::sparse_layouts()) {
+    const std::string layout_name(named);
+    const mezzo::sparse_matrix a = given.stored_with({.dtype = dtype::f16, .layout = layout_name});
+    const mezzo::sparse_matrix wide(to_coo(a), {.dtype = dtype::f32, .layout = layout_name});
+    require(a.scaled() && !wide.scaled(), "the wrong one is scaled");
+    for (const dtype type : float_types) {
+      for (const std::int64_t width : {1, 4, 16, 70}) {
+        dense x(type, a.columns(), width);
+        x.fill([](auto...) { return random_real(); });
+        const dense got(result_type(type, dtype::f32), a.rows(), width);
+        const dense wanted(result_type(type, dtype::f32), a.rows(), width);
+        tested::matmul(a, x.view(), got.view());
+        tested::matmul(wide, x.view(), wanted.view());
+        require_same(got, wanted, name(type), " at width ", width, " in ", named);
+      }
     }
+    if (!on_host()) break;  // Other devices have one layout.
   }
 });
 

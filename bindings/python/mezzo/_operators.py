@@ -97,15 +97,20 @@ def _empty_product(
     return x.new_empty(shape, dtype=dtype), winners
 
 
-def _with_values(matrix: _core.Matrix, values: Tensor, *others: torch.dtype) -> _core.Matrix:
-    """`others` are the types of the product's other operand and of its result."""
+def _with_values(
+    matrix: _core.Matrix, values: Tensor, x: Tensor, dtype: torch.dtype
+) -> _core.Matrix:
+    """For one product with `x`, whose result has `dtype`."""
     given = borrow(values.detach(), "spmm: values")
+    # Only a wide product repays copying its values into a layout.
+    narrow = x.dim() == 1 or x.shape[-1] < 128
+    layout = "rows" if narrow and matrix.layout == "auto" else None
     if matrix.nnz == matrix.num_entries:
         # In their own type they need no rounding or scales, and can stay on a GPU.
-        return matrix.with_values(given, storage("spmm", given[1], None, "none"))
+        return matrix.with_values(given, storage("spmm", given[1], None, "none", layout=layout))
     # The sums of repeats stay wide. Scales carry any that overflows, so that it is no error.
-    sums = sum_type(values.dtype, *(each.to_real() for each in others))
-    return matrix.with_values(given, storage("spmm", sums, None, "auto", True))
+    sums = sum_type(values.dtype, x.dtype.to_real(), dtype.to_real())
+    return matrix.with_values(given, storage("spmm", sums, None, "auto", True, layout=layout))
 
 
 def _spmm(
@@ -125,7 +130,7 @@ def _spmm(
     how = (None, 1.0, 0.0, "exact", False, reduce)
     with queued(x, values):
         if values is not None:
-            matrix = _with_values(matrix, values, x.dtype, dtype)
+            matrix = _with_values(matrix, values, x, dtype)
         if transposed:
             matrix = matrix.transposed()
         if reduce in SELECTIONS or _core.multiply_if_plain(matrix, x, how, out) is None:

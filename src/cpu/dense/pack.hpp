@@ -1,6 +1,7 @@
 // Packs a block of a dense operand: widens it, and transposes it in registers if need be.
 #pragma once
 
+#include "cpu/kernels/bf16_range.hpp"
 #include "cpu/kernels/prelude.hpp"
 #include "cpu/kernels/simd.hpp"
 #include "cpu/kernels/stored_type.hpp"
@@ -34,10 +35,10 @@ struct widened_source {
 template <class Simd, bool InRow>
 struct paired_source {
   using vector = typename Simd::words;
-  using shorts = typename Simd::shorts;
 
   [[gnu::always_inline]] vector whole(std::int64_t row, std::int64_t column) {
-    if constexpr (InRow) return seen(Simd::template load<vector>(from.at(row, 0) + (4 * column)));
+    if constexpr (InRow)
+      return range.seen(Simd::template load<vector>(from.at(row, 0) + (4 * column)));
     const std::byte* first = from.at(2 * row, 0) + (2 * column);
     return joined(Simd::widen_bf16(first), Simd::widen_bf16(first + from.row_step));
   }
@@ -47,7 +48,7 @@ struct paired_source {
     if constexpr (InRow) {
       vector pairs{};
       std::memcpy(&pairs, from.at(row, 2 * column), 2 * (from.columns - (2 * column)));
-      return seen(pairs);
+      return range.seen(pairs);
     }
     const std::int64_t count = std::min(lanes, columns - column);
     return joined(Simd::template widen_first<bf16>(from.at(2 * row, column), count),
@@ -56,26 +57,10 @@ struct paired_source {
                       : typename Simd::floats{});
   }
 
-  /// A bf16 of at least 2^-56 is a multiple of 2^-63. Products of two, and their sums however
-  /// rounded, are then multiples of 2^-126, and so zero or normal. Products of two under 2^48 are
-  /// too small to make a sum overflow, for which the instruction would raise no flag.
-  [[nodiscard]] bool saw_extreme() const {
-    constexpr std::uint16_t tiny = ((127 - 56) << 8) - 1;
-    constexpr std::uint16_t huge = (127 + 48) << 8;
-    const auto extreme = reinterpret_cast<vector>((least < tiny) | (most >= huge));
-    return Simd::add_lanes(extreme & 0x10001)[0] != 0;
-  }
+  [[nodiscard]] bool saw_extreme() const { return range.saw_extreme(); }
 
   [[gnu::always_inline]] vector joined(typename Simd::floats low, typename Simd::floats high) {
-    return seen((reinterpret_cast<vector>(low) >> 16) | reinterpret_cast<vector>(high));
-  }
-  [[gnu::always_inline]] vector seen(vector pairs) {
-    const auto bits = reinterpret_cast<shorts>(pairs);
-    const shorts size = bits + bits;  // The sign is gone.
-    const shorts key = size - 1;      // Zero has become the largest.
-    least = key < least ? key : least;
-    most = size > most ? size : most;
-    return pairs;
+    return range.seen((reinterpret_cast<vector>(low) >> 16) | reinterpret_cast<vector>(high));
   }
 
   core::const_matrix from;
@@ -83,8 +68,7 @@ struct paired_source {
   std::int64_t columns = InRow ? (from.columns + 1) / 2 : from.columns;
   std::int64_t whole_rows = InRow ? from.rows : from.rows / 2;
   std::int64_t whole_columns = InRow ? from.columns / 2 : from.columns;
-  shorts least = ~shorts{};
-  shorts most{};
+  bf16_range<Simd> range{};
 };
 
 template <class Simd, class Source>

@@ -42,6 +42,13 @@ struct avx2 : generic_simd<avx2, 32> {
   static floats multiply_add(floats a, floats b, floats c) { return _mm256_fmadd_ps(a, b, c); }
   static doubles multiply_add(doubles a, doubles b, doubles c) { return _mm256_fmadd_pd(a, b, c); }
 
+  static bool any(words value) {
+    return _mm256_testz_si256(reinterpret_cast<__m256i>(value), reinterpret_cast<__m256i>(value)) ==
+           0;
+  }
+
+  static doubles to_doubles(floats value) { return _mm256_cvtps_pd(_mm256_castps256_ps128(value)); }
+
   static words in_register(words value) {
     asm("" : "+v"(value));
     return value;

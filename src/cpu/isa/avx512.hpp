@@ -12,6 +12,7 @@ struct avx512 : generic_simd<avx512, 64> {
   static constexpr isa id = isa::avx512;
   static constexpr int tile_rows = 12;
   static constexpr int registers = 32;
+  static constexpr bool has_masks = true;
 
   // Only AMD's processors have been measured, both for speed and for the order of the two sums.
   static constexpr bool may_have_bf16_dot = true;
@@ -31,6 +32,42 @@ struct avx512 : generic_simd<avx512, 64> {
 
   static floats multiply_add(floats a, floats b, floats c) { return _mm512_fmadd_ps(a, b, c); }
   static doubles multiply_add(doubles a, doubles b, doubles c) { return _mm512_fmadd_pd(a, b, c); }
+
+  static floats multiply_add_where(unsigned bits, floats a, floats b, floats c) {
+    return _mm512_mask3_fmadd_ps(a, b, c, bits);
+  }
+  static doubles multiply_add_where(unsigned bits, doubles a, doubles b, doubles c) {
+    return _mm512_mask3_fmadd_pd(a, b, c, bits);
+  }
+
+  static doubles to_doubles(floats value) {
+    return _mm512_maskz_cvtps_pd(0xff, load<__m256>(&value));
+  }
+
+  static words repeat_four_words(const void* from) {
+    return reinterpret_cast<words>(_mm512_maskz_broadcast_i32x4(all_lanes, load<__m128i>(from)));
+  }
+
+  /// The top bit of each of 16 bytes.
+  static unsigned top_bits(const void* from) { return _mm_movepi8_mask(load<__m128i>(from)); }
+
+  /// Each lane takes the one of 32 elements that the low five bits of its byte name.
+  template <class T>
+  static floats look_up(const T* window, const void* offsets) {
+    if constexpr (std::same_as<T, f16>) {
+      const __m512i which = _mm512_castsi256_si512(_mm256_cvtepu8_epi16(load<__m128i>(offsets)));
+      const __m512i found = _mm512_permutexvar_epi16(which, load<__m512i>(window));
+      return widen_f16(load<halves>(&found));
+    } else {
+      const auto which = reinterpret_cast<__m512i>(widen_bytes(offsets));
+      if constexpr (std::same_as<T, bf16>) {
+        const __m512i found = _mm512_permutexvar_epi16(which, load<__m512i>(window));
+        return reinterpret_cast<floats>(reinterpret_cast<words>(found) << 16);
+      } else {
+        return _mm512_permutex2var_ps(load<__m512>(window), which, load<__m512>(window + 16));
+      }
+    }
+  }
 
   static words in_register(words value) {
     asm("" : "+v"(value));

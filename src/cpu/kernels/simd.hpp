@@ -43,6 +43,7 @@ struct generic_simd {
   static constexpr int tile_rows = 6;
 
   static constexpr int registers = 16;
+  static constexpr bool has_masks = false;  ///< With which `multiply_add_where` is one instruction.
 
   /// The same operations on shorter vectors, and ones whose `multiply_add` rounds once if this
   /// set's rounds twice. Each is void if there is none.
@@ -87,6 +88,33 @@ struct generic_simd {
   template <class Vector>
   static Vector multiply_add(Vector a, Vector b, Vector c) {
     return (a * b) + c;
+  }
+
+  /// The same in the lanes whose bit is set. In the others a must be finite, and c is kept.
+  template <class Vector>
+  [[gnu::always_inline]] static Vector multiply_add_where(unsigned bits, Vector a, Vector b,
+                                                          Vector c) {
+    using mask = decltype(a < b);
+    const mask own = powers_of_two<mask>(std::make_index_sequence<sizeof a / sizeof a[0]>{});
+    const mask kept = reinterpret_cast<mask>(b) & ((own & static_cast<int>(bits)) == own);
+    return Simd::multiply_add(a, reinterpret_cast<Vector>(kept), c);
+  }
+  template <class Vector, std::size_t... Lane>
+  static constexpr Vector powers_of_two(std::index_sequence<Lane...> /*lanes*/) {
+    return Vector{(1 << Lane)...};
+  }
+
+  /// Whether any bit is set.
+  static bool any(words value) {
+    std::uint64_t all = 0;
+    for (const std::uint64_t each : load<std::array<std::uint64_t, Bytes / 8>>(&value)) all |= each;
+    return all != 0;
+  }
+
+  /// Of the first half of the lanes.
+  static doubles to_doubles(floats value) {
+    using half = typename vector_of<float, Bytes / 8>::type;
+    return __builtin_convertvector(load<half>(&value), doubles);
   }
 
   /// 0, 1, 2 and so on.
@@ -234,6 +262,16 @@ struct generic_simd {
             __builtin_shufflevector(even, odd, (((Lane + n) / 2) + (Lane % 2 * n))...)};
   }
 
+  /// Undoes that.
+  static pair deinterleave(pair parts) {
+    return deinterleave(parts, std::make_index_sequence<lanes<float>>{});
+  }
+  template <std::size_t... Lane>
+  static pair deinterleave(pair parts, std::index_sequence<Lane...> /*lanes*/) {
+    return {__builtin_shufflevector(parts.first, parts.second, (2 * Lane)...),
+            __builtin_shufflevector(parts.first, parts.second, ((2 * Lane) + 1)...)};
+  }
+
   /// One vector of T from memory, in its sum type.
   template <class T>
   static vector<sum_type<T>> widen(const void* from) {
@@ -253,6 +291,16 @@ struct generic_simd {
       return __builtin_convertvector(__builtin_convertvector(shorts, integers), floats);
     } else {
       return load<vector<T>>(from);
+    }
+  }
+
+  /// The same in `Sum`, which may be wider still. It may read a whole vector of T's own sums.
+  template <class T, class Sum>
+  static vector<Sum> widen_to(const void* from) {
+    if constexpr (std::same_as<sum_type<T>, Sum>) {
+      return Simd::template widen<T>(from);
+    } else {
+      return Simd::to_doubles(Simd::template widen<T>(from));
     }
   }
 

@@ -18,7 +18,8 @@ partition cut_into_blocks(const sparse::csr& matrix, const block_limits& limits)
   for (std::int64_t row = 0; row < matrix.rows;) {
     core::check_interrupt();
     const std::int64_t start = matrix.row_offsets[row];
-    if (const std::int64_t length = matrix.row_length(row); length > limits.longest_row) {
+    if (limits.cuts_out(matrix, row)) {
+      const std::int64_t length = matrix.row_length(row);
       long_rows.push_back({row, result.pieces, core::divide_up(length, piece_terms)});
       for (std::int64_t done = 0; done < length; done += piece_terms) {
         blocks.push_back(
@@ -29,7 +30,7 @@ partition cut_into_blocks(const sparse::csr& matrix, const block_limits& limits)
       const std::int64_t first = row++;
       for (const std::int64_t end = std::min(matrix.rows, first + limits.rows); row < end; ++row) {
         const std::int64_t work = matrix.row_offsets[row + 1] - start + (row_cost * (row - first));
-        if (matrix.row_length(row) > limits.longest_row) break;
+        if (limits.cuts_out(matrix, row)) break;
         if (work > budget && (row - first) % limits.row_multiple == 0) break;
       }
       blocks.push_back(

@@ -4,6 +4,7 @@
 // the matrix alone, never on the number of threads, so the order of every sum is fixed.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/memory.hpp"
@@ -40,6 +41,17 @@ struct block_limits {
   std::int64_t rows;
   std::int64_t row_multiple = 1;  ///< A block runs on until its rows make whole groups of so many.
   std::int64_t longest_row = piece_terms;  ///< Of those that stay whole.
+  /// Rows run side by side, so one that is far longer than its neighbours is cut out too.
+  bool lockstep = false;
+
+  [[nodiscard]] bool cuts_out(const sparse::csr& matrix, std::int64_t row) const {
+    constexpr std::int64_t worth_a_task = 128;
+    const std::int64_t length = matrix.row_length(row);
+    if (!lockstep || length <= worth_a_task) return length > longest_row;
+    const std::int64_t around = matrix.row_offsets[std::min(matrix.rows, row + 8)] -
+                                matrix.row_offsets[std::max<std::int64_t>(row - 8, 0)];
+    return length > longest_row || 4 * length > around;
+  }
 };
 
 struct partition {

@@ -1,23 +1,31 @@
 #include "cpu/sparse/planner.hpp"
 
+#include <algorithm>
 #include <array>
-#include <span>
 
+#include "cpu/sparse/layouts/diagonals/layout.hpp"
+#include "cpu/sparse/layouts/panels/layout.hpp"
 #include "cpu/sparse/layouts/rows/layout.hpp"
+#include "cpu/sparse/layouts/slices/layout.hpp"
+#include "cpu/sparse/layouts/tiles/layout.hpp"
+#include "cpu/sparse/layouts/windows/layout.hpp"
 
 namespace mezzo::cpu {
 namespace {
 
-/// The first is the one that can run anything. Of the others, the first that pays is chosen.
-constexpr std::array layouts{
-    &rows_layout,
-};
+/// The first is the one that can run anything.
+constexpr std::array layouts{&rows_layout,   &diagonals_layout, &windows_layout,
+                             &slices_layout, &panels_layout,    &tiles_layout};
 
 /// Only the row kernel has the reproducible order, winners, complex values and extreme scales.
 bool can_run(const layout& candidate, const product_kind& product) {
   return !product.reproducible && !product.selects() && !is_complex(product.a.type()) &&
          !product.a.has_extremes() && size_of(part_type(product.read_type)) > 1 &&
          product.a.nnz() > 0 && product.columns > 0 && candidate.can_run(product);
+}
+
+bool fits(const layout& candidate, const product_kind& product) {
+  return candidate.fits == nullptr || candidate.fits(product);
 }
 
 dtype type_to_read(const core::spmm_signature& product, isa set) {
@@ -45,13 +53,21 @@ std::vector<std::string_view> layout_names() {
 }
 
 const layout& choose_layout(const product_kind& product) {
-  const std::string_view named = product.a.layout;
-  for (const layout* each : std::span(layouts).subspan(1)) {
-    if (!named.empty() && each->name != named) continue;
-    if (can_run(*each, product) && (!named.empty() || each->rate(product) == fitness::pays))
-      return *each;
+  if (const std::string_view named = product.a.layout; !named.empty()) {
+    const layout& forced = **std::ranges::find(layouts, named, &layout::name);
+    return can_run(forced, product) ? forced : rows_layout;
   }
-  return rows_layout;
+  constexpr std::int64_t worth_a_layout = 512;  // Fewer terms take less time than the call does.
+  if (product.a.nnz() < worth_a_layout) return rows_layout;
+  std::array<double, layouts.size()> costs{1};
+  for (std::size_t i = 1; i < layouts.size(); ++i) {
+    costs[i] = can_run(*layouts[i], product) ? layouts[i]->cost(product) : unfit;
+  }
+  for (;;) {
+    const auto best = std::ranges::min_element(costs) - costs.begin();
+    if (fits(*layouts[best], product)) return *layouts[best];
+    costs[best] = unfit;
+  }
 }
 
 std::vector<std::string_view> candidates_for(const product_kind& product) {
@@ -59,7 +75,8 @@ std::vector<std::string_view> candidates_for(const product_kind& product) {
   std::vector names{chosen.name};
   for (const layout* each : layouts) {
     const bool plausible =
-        each == &rows_layout || (can_run(*each, product) && each->rate(product) != fitness::poor);
+        each == &rows_layout ||
+        (can_run(*each, product) && each->cost(product) < 2 && fits(*each, product));
     if (plausible && each != &chosen) names.push_back(each->name);
   }
   return names;

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "cpu/dispatch.hpp"
-#include "cpu/elementwise/copy.hpp"
 #include "cpu/overflow.hpp"
+#include "cpu/sparse/b_copies.hpp"
 #include "cpu/sparse/epilogue.hpp"
 #include "cpu/sparse/layouts/rows/block_values.hpp"
 #include "cpu/sparse/planner.hpp"
@@ -19,7 +18,6 @@ namespace mezzo::cpu {
 namespace {
 
 using core::const_matrix;
-using core::matrix;
 
 /// One product. The constructor allocates all of its scratch.
 class product {
@@ -36,7 +34,9 @@ class product {
         values_(problem, kernels, how.threads, widest_tile()),
         sums_(problem, how.threads * thread_room_),
         partials_(problem, a_.pieces * widest_),
-        packed_(how.pack ? problem.b.rows * packed_step(widest_) : 0) {}
+        copies_(kernels, how, problem.b.rows, widest_),
+        layout_room_(core::round_up(how.needs.room, core::cache_line)),
+        layout_scratch_(how.threads * layout_room_) {}
 
   void run() {
     if (problem_.out.by.alpha == 0.0) {
@@ -45,18 +45,9 @@ class product {
     }
     for_each_range(problem_.columns, how_.panel_width, [&](auto first, auto width) {
       const_matrix b = problem_.b.column_range(first, width);
-      if (how_.pack) b = pack(b);
-      const std::int64_t tiles =
-          how_.needs.scratch_width > 0 ? core::divide_up(width, how_.needs.scratch_width) : 1;
-      for_each_block(tiles, [&](const block& part, std::int64_t tile, int thread) {
-        if (how_.needs.scratch_width > 0 && !part.is_piece()) {
-          multiply_in_scratch(part, b, first, tile * how_.needs.scratch_width, thread);
-        } else if (tile == 0) {
-          multiply(part, b.column_range(0, how_.one_column ? 1 : std::max(width, how_.lanes)),
-                   first, thread);
-        }
-        report_overflow(problem_.out.overflow);
-      });
+      if (how_.pack) b = copies_.pack(b);
+      if (how_.needs.planes) planes_ = copies_.split(b);
+      multiply_blocks(b, first, width);
       core::parallel_for(a_.long_rows.size(), join_threads(width), [&](auto i, int) {
         const long_row& row = a_.long_rows[i];
         reduced_rows pieces = partials_.at(row.first_piece * widest_, row.pieces, widest_);
@@ -77,8 +68,7 @@ class product {
   /// Elements in the largest piece of C that passes through scratch.
   [[nodiscard]] std::int64_t sums_room() const {
     if (how_.direct && problem_.out.by.alpha != 0.0) return 0;
-    const std::int64_t width =
-        how_.needs.scratch_width > 0 ? how_.needs.scratch_width : widest_tile();
+    const std::int64_t width = std::max(how_.needs.exact_width, widest_tile());
     return core::round_up((a_.most_rows + how_.needs.spare_rows) * width, core::cache_line);
   }
 
@@ -93,12 +83,12 @@ class product {
     }
   }
 
-  /// Calls `body(block, tile, thread)`.
+  /// Calls `body(block, range, thread)`.
   template <class Body>
-  void for_each_block(std::int64_t tiles, const Body& body) {
+  void for_each_block(std::int64_t ranges, const Body& body) {
     core::parallel_for(
-        a_.blocks.size() * tiles, how_.threads,
-        [&](std::int64_t i, int thread) { body(a_.blocks[i / tiles], i % tiles, thread); },
+        a_.blocks.size() * ranges, how_.threads,
+        [&](std::int64_t i, int thread) { body(a_.blocks[i / ranges], i % ranges, thread); },
         length_of_blocks(problem_.a, widest_));
   }
 
@@ -107,45 +97,36 @@ class product {
     return a_.pieces * width < worth_a_thread ? 1 : how_.threads;
   }
 
-  /// A panel narrower than the kernel reads is filled up with zero columns.
-  [[nodiscard]] std::int64_t packed_width(std::int64_t width) const {
-    if (how_.one_column) return 1;
-    return how_.needs.exact_width > 0 ? how_.needs.exact_width : std::max(width, how_.lanes);
-  }
-
-  /// Rows never straddle more cache lines than they must.
-  [[nodiscard]] std::int64_t packed_step(std::int64_t width) const {
-    const std::int64_t bytes = packed_width(width) * size_of(how_.b_type);
-    return bytes < core::cache_line ? static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(bytes))
-                                    : core::round_up(bytes, core::cache_line);
-  }
-
-  const_matrix pack(const const_matrix& b) {
-    constexpr std::int64_t task_bytes = 32 << 10;
-    const std::int64_t step = packed_step(b.columns);
-    const std::int64_t width = packed_width(b.columns);
-    const matrix panel{packed_.data(), how_.b_type, b.rows, width, step, size_of(how_.b_type)};
-    const std::int64_t task_rows = core::round_up(core::divide_up(task_bytes, step), 32);
-    core::parallel_for(core::divide_up(b.rows, task_rows), how_.threads, [&](auto i, int) {
-      const std::int64_t first = i * task_rows;
-      const matrix to = panel.row_range(first, std::min(task_rows, b.rows - first));
-      if (width > b.columns) std::memset(to.data, 0, to.rows * step);
-      copy(kernels_, b.row_range(first, to.rows), to.column_range(0, b.columns));
+  /// `b` is the panel of `width` columns from `first` on, and may be padded.
+  void multiply_blocks(const const_matrix& b, std::int64_t first, std::int64_t width) {
+    const std::int64_t step = how_.needs.task_columns;
+    const std::int64_t ranges = step > 0 ? std::max<std::int64_t>(width / step, 1) : 1;
+    const const_matrix for_rows =
+        b.column_range(0, how_.one_column ? 1 : std::max(width, how_.lanes));
+    for_each_block(ranges, [&](const block& part, std::int64_t range, int thread) {
+      if (part.is_piece() || how_.packed == nullptr) {
+        if (range == 0) multiply(part, for_rows, first, thread);
+      } else if (how_.needs.exact_width > 0) {
+        multiply_narrow(part, b, thread);
+      } else {
+        const std::int64_t start = range * step;
+        multiply(part, b.column_range(start, range + 1 < ranges ? step : width - start),
+                 first + start, thread);
+      }
+      report_overflow(problem_.out.overflow);
     });
-    return panel;
   }
 
-  void run_packed(const block& part, const const_matrix& b, const row_output& out) const {
-    how_.packed->multiply({kernels_.id, &part - a_.blocks.data(), b, out, how_.lookahead});
+  void run_packed(const block& part, const const_matrix& b, const row_output& out, int thread) {
+    how_.packed->multiply({kernels_.id, part, &part - a_.blocks.data(), b, planes_, out,
+                           layout_scratch_.data() + (thread * layout_room_), how_.lookahead});
   }
 
-  /// For a layout that takes one tile at a time. `b` is the panel that starts at `column`.
-  void multiply_in_scratch(const block& part, const const_matrix& b, std::int64_t column,
-                           std::int64_t first, int thread) {
-    reduced_rows sums = sums_.at(thread * thread_room_, part.rows, how_.needs.scratch_width);
-    sums.values.columns = std::min(sums.values.columns, b.columns - first);
-    run_packed(part, b.column_range(first, sums.values.columns), {sums.values});
-    epilogue_.deliver(sums, part.first_row, column + first);
+  /// For a layout that needs an exact width, which `b` has.
+  void multiply_narrow(const block& part, const const_matrix& b, int thread) {
+    const reduced_rows sums = sums_.at(thread * thread_room_, part.rows, b.columns);
+    run_packed(part, b, {sums.values}, thread);
+    epilogue_.deliver(sums, part.first_row, 0);
   }
 
   /// `b` is the panel that starts at `column`.
@@ -165,7 +146,7 @@ class product {
       gather_task some = task;
       some.b = b.column_range(first, out.rows.columns);
       some.out = out;
-      if (!in_rows) return run_packed(part, some.b, out);
+      if (!in_rows) return run_packed(part, some.b, out, thread);
       if (values_.has_extremes(part)) values_.compensate(part, thread, some);
       if (problem_.selects())
         return how_.kernels->select(some, problem_.reduce, winners, part.first_term);
@@ -212,7 +193,10 @@ class product {
   block_values values_;
   reduced_room sums_;
   reduced_room partials_;  ///< One row for each piece of a long row.
-  core::buffer<std::byte> packed_;
+  b_copies copies_;
+  std::int64_t layout_room_;
+  core::buffer<std::byte> layout_scratch_;
+  column_planes planes_;
 };
 
 }  // namespace

@@ -31,14 +31,16 @@ struct traffic {
 
 // Packing costs one pass over B. It shrinks a wide B to a panel that a cache can hold, and puts
 // rows on cache lines.
-bool packing_pays(const traffic& packed, const core::const_matrix& b, std::int64_t tile_width) {
+bool packing_pays(const traffic& packed, const core::const_matrix& b, std::int64_t panel_width) {
   const std::int64_t row_bytes = b.columns * b.column_step;
-  // Random reads of a B this large all go to memory, while most of a panel would be cached.
-  if (packed.random() && b.rows * row_bytes > 4 * shared_cache &&
+  // A panel of wider numbers takes longer to copy, and less of it is then cached.
+  const std::int64_t panels = packed.random() && packed.row_bytes > 2 * core::cache_line ? 4 : 2;
+  const bool wide = b.columns >= panels * panel_width && b.rows * row_bytes > private_cache;
+  // Random reads of a B this large go to memory, while most of a panel would be cached.
+  if (wide && packed.random() && b.rows * row_bytes > shared_cache &&
       packed.panel_bytes() <= 2 * shared_cache) {
-    return packed.reuse >= 8;
+    return packed.reuse >= 6;
   }
-  const bool wide = b.columns >= 2 * tile_width && b.rows * row_bytes > private_cache;
   const std::int64_t boundary = packed.narrow() ? core::cache_line / 2 : core::cache_line;
   const bool straddles = row_bytes >= boundary && !b.rows_start_on(boundary);
   const bool then_cached = packed.random() && packed.panel_bytes() <= shared_cache;
@@ -85,8 +87,12 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const product_k
 
   // A packed row fills at least two cache lines, which many processors fetch together.
   const std::int64_t size = size_of(how.b_type);
-  const std::int64_t packed_width = std::max(how.tile_width(), 2 * core::cache_line / size);
-  const auto reading = [&, scatter = scatter_of(a)](std::int64_t width) {
+  // Scattered reads gain more from a panel that is half as large than they lose by shorter tiles.
+  const double scatter = scatter_of(a);
+  const bool halved = scatter > 0.5 && how.vectors_per_tile == 8 && how.lanes == 16;
+  const std::int64_t packed_width =
+      std::max(how.tile_width() / (halved ? 2 : 1), 2 * core::cache_line / size);
+  const auto reading = [&](std::int64_t width) {
     return traffic{std::min(b.columns, width) * size, b.rows,
                    how.needs.reads_of_b / std::max<std::int64_t>(b.rows, 1), scatter};
   };
@@ -98,14 +104,18 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const product_k
              (!readable || (!one_column && packing_pays(reading(packed_width), b, packed_width)));
   constexpr std::int64_t unpacked_width = 1024;  // Bounds the scratch for long rows.
   how.panel_width = how.pack ? packed_width : unpacked_width;
-  const bool several_tiles = std::min(b.columns, how.panel_width) >= 2 * packed_width;
+  const bool several_tiles =
+      std::min(b.columns, how.panel_width) >= 2 * std::max(packed_width, how.tile_width());
   const std::int64_t vectors = core::divide_up(b.columns, how.lanes);
   const traffic reads = reading(how.panel_width);
   how.lookahead = one_column ? 0 : choose_lookahead(reads, vectors, several_tiles);
 
+  if (how.lookahead > 0 && how.pack && halved && !reads.narrow()) how.lookahead = 48;
+
   const dtype narrow_result = size == 1 ? dtype::f16 : how.b_type;
   how.direct = problem.out.only_scales() && !under_a_vector && !problem.selects() &&
-               !a.has_extremes() && how.needs.scratch_width == 0 &&
+               !a.has_extremes() && how.needs.exact_width == 0 &&
+               (packed == nullptr || problem.reduce != aggregation::mean) &&
                (c.type == narrow_result || c.type == problem.sum_type);
   // A smaller result is left in the cache for whatever reads it next. Less of it is welcome there
   // if it competes with scattered rows of B.
@@ -114,7 +124,8 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const product_k
   how.stream = how.direct && c.rows * c_row_bytes >= shared_cache / (competes ? 4 : 2) &&
                c.rows_start_on(core::cache_line) && c_row_bytes % core::cache_line == 0;
 
-  how.threads = threads_for_gather(a.nnz() + a.rows() + (how.pack ? b.rows : 0), vectors);
+  how.threads = threads_for_gather(
+      ((a.nnz() + a.rows()) / how.needs.terms_at_once) + (how.pack ? b.rows : 0), vectors);
   return how;
 }
 

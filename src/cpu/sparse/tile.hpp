@@ -12,8 +12,7 @@ using result_for = std::conditional_t<sizeof(T) == 1, f16, T>;
 
 /// The sums for `Vectors` vectors of columns of B, whose real numbers have the type T. Each row of
 /// B is multiplied by `Parts` numbers, each into sums of its own. Two are the parts of a complex
-/// value: B's columns then alternate real and imaginary, and `fold` joins the sums. More are the
-/// rows of a row tile.
+/// value: B's columns then alternate real and imaginary, and `fold` joins the sums.
 ///
 /// Columns are loaded and stored in units of one vector or, for bf16, two. If the width is not a
 /// whole number of vectors, the last unit moves back to end with it. Some columns are then summed
@@ -29,26 +28,50 @@ class tile {
   static constexpr int vectors = Vectors;
   static constexpr std::int64_t full_width = Vectors * Simd::template lanes<T>;
 
-  /// `missing` is how far the width falls short of `full_width`: less than one vector. `Which` has
-  /// a bit for each part that takes part.
-  template <unsigned Which = (1U << Parts) - 1>
+  /// `missing` is how far the width falls short of `full_width`: less than one vector.
   [[gnu::always_inline]] void multiply_add(const sum* value, const T* row, std::int64_t missing) {
     if constexpr (paired > 0) {
 #pragma GCC unroll 8
       for (int v = 0; v < paired; v += 2) {
         const auto [even, odd] = Simd::widen_bf16_pair(row + column(v, 2, missing));
-        accumulate<Which>(v, value, even);
-        accumulate<Which>(v + 1, value, odd);
+        accumulate(v, value, even);
+        accumulate(v + 1, value, odd);
       }
     }
 #pragma GCC unroll 8
     for (int v = paired; v < Vectors; ++v) {
-      accumulate<Which>(v, value, Simd::template widen<T>(row + column(v, 1, missing)));
+      accumulate(v, value, Simd::template widen<T>(row + column(v, 1, missing)));
     }
   }
 
-  [[gnu::always_inline, nodiscard]] auto part(int which) const {
-    return tile<Simd, T, 1, Vectors, Paired>::copy_of(sums_ + (which * Vectors));
+  /// Asks for the full tile that is `offset` bytes on.
+  [[gnu::always_inline]] static void prefetch(const void* row, std::int64_t offset) {
+    constexpr std::int64_t bytes = full_width * sizeof(T);
+#pragma GCC unroll 8
+    for (std::int64_t at = 0; at < bytes; at += core::cache_line)
+      core::prefetch<true>(row, offset + at);
+  }
+
+  /// A full tile's columns of a row of B, for several rows of A to multiply.
+  [[gnu::always_inline]] static tile widened(const T* row) {
+    tile result;
+    if constexpr (paired > 0) {
+#pragma GCC unroll 8
+      for (int v = 0; v < paired; v += 2) {
+        const auto [even, odd] = Simd::widen_bf16_pair(row + (v * lanes));
+        result.sums_[v] = even;
+        result.sums_[v + 1] = odd;
+      }
+    }
+#pragma GCC unroll 8
+    for (int v = paired; v < Vectors; ++v)
+      result.sums_[v] = Simd::template widen<T>(row + (v * lanes));
+    return result;
+  }
+
+  [[gnu::always_inline]] void multiply_add(const sum* value, const tile& row) {
+#pragma GCC unroll 8
+    for (int v = 0; v < Vectors; ++v) accumulate(v, value, row.sums_[v]);
   }
 
   [[gnu::always_inline]] static tile copy_of(const vector* from) {
@@ -110,11 +133,9 @@ class tile {
   static constexpr std::int64_t lanes = Simd::template lanes<T>;
   static constexpr int paired = Paired ? Vectors / 2 * 2 : 0;
 
-  template <unsigned Which>
   [[gnu::always_inline]] void accumulate(int v, const sum* value, vector wide) {
 #pragma GCC unroll 4
     for (int p = 0; p < Parts; ++p) {
-      if (((Which >> p) & 1U) == 0) continue;
       vector& total = sums_[(p * Vectors) + v];
       total = Simd::multiply_add(Simd::broadcast(value[p]), wide, total);
     }
@@ -161,6 +182,28 @@ class tile {
 
   vector sums_[Parts * Vectors] = {};  // NOLINT(*-avoid-c-arrays): std::array drops vector_size.
 };
+
+/// A tile that is always full, and has real values.
+template <class Simd, class T, int Vectors>
+using full_tile = tile<Simd, T, 1, Vectors, std::same_as<T, bf16> && Vectors % 2 == 0>;
+
+/// Covers `width` columns, at least a vector's, with full tiles of up to `Vectors` vectors, as
+/// `kernel.run<vectors>(first column, tiles)`. The last tile may move back over the one before it.
+template <int Vectors, class Kernel>
+[[gnu::always_inline]] inline void cover_with_tiles(Kernel& kernel, std::int64_t lanes,
+                                                    std::int64_t width, std::int64_t done = 0) {
+  const std::int64_t full = Vectors * lanes;
+  if (const std::int64_t tiles = (width - done) / full; tiles > 0) {
+    kernel.template run<Vectors>(done, tiles);
+    done += tiles * full;
+  }
+  if (done == width) return;
+  if constexpr (Vectors > 1) {
+    if (width < full || width - done <= full / 2)
+      return cover_with_tiles<Vectors / 2>(kernel, lanes, width, done);
+  }
+  kernel.template run<Vectors>(width - full, 1);
+}
 
 /// Adds tiles up as a binary tree, as they come. It holds one for each level that awaits a partner.
 template <class Tile, int Levels>

@@ -43,6 +43,14 @@ class tile_writer {
     }
   }
 
+  /// Both, for a full tile that is not a mean.
+  template <class Tile>
+  [[gnu::always_inline]] void finish(Tile& sums, std::int64_t row, std::int64_t at) const {
+    if (adjusted_) [[unlikely]]
+      sums.scale(alpha_);
+    write(sums, row, at, 0);
+  }
+
  private:
   std::byte* out_;
   std::int64_t step_;

@@ -1,12 +1,15 @@
 // The kernels that read a matrix's own CSR arrays.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include <mezzo/matmul_options.hpp>
 
 #include "core/matrix.hpp"
+#include "core/memory.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/sparse/blocks.hpp"
 #include "cpu/sparse/output.hpp"
@@ -26,36 +29,53 @@ struct row_list {
   std::int64_t count;
   const sparse::index* columns;  ///< Followed by at least `sparse::index_padding` more.
   const std::uint32_t* offsets;  ///< Their low bits. A piece counts as one row.
+  /// The hardware cannot foresee rows that come out of order, so each then prefetches so many bytes
+  /// of the next block's columns.
+  std::int64_t bytes_ahead = 0;
 };
 
 /// A row within its block.
 struct row_terms {
-  std::int64_t row;
-  std::int64_t first;
-  std::int64_t length;
+  std::uint32_t row;
+  std::uint32_t first;
+  std::uint32_t length;
 };
 
-/// Steps through a `row_list`, with all that it needs in registers.
+/// Steps through a `row_list`. It reads one row ahead, so that the branch which ends a row's loop
+/// does not wait for two loads in turn.
 class row_cursor {
  public:
   [[gnu::always_inline]] explicit row_cursor(const row_list& rows)
       : next_(rows.order),
-        end_(rows.order + rows.count),
+        last_(rows.order + rows.count - 1),
         offsets_(rows.offsets),
-        start_(offsets_[0]) {}
+        start_(offsets_[0]),
+        next_block_(rows.columns + (offsets_[rows.count] - start_)),
+        step_(rows.bytes_ahead),
+        ready_(read(*next_)) {}
 
-  [[gnu::always_inline, nodiscard]] bool done() const { return next_ == end_; }
+  [[gnu::always_inline, nodiscard]] bool done() const { return next_ > last_; }
 
   [[gnu::always_inline]] row_terms take() {
-    const std::int64_t row = *next_++;
-    return {row, offsets_[row] - start_, offsets_[row + 1] - offsets_[row]};
+    for (const std::int64_t end = asked_ + step_; asked_ < end; asked_ += core::cache_line) {
+      core::prefetch(next_block_, asked_);
+    }
+    return std::exchange(ready_, read(*std::min(++next_, last_)));
   }
 
  private:
+  [[gnu::always_inline, nodiscard]] row_terms read(std::uint32_t row) const {
+    return {row, offsets_[row] - start_, offsets_[row + 1] - offsets_[row]};
+  }
+
   const std::uint16_t* next_;
-  const std::uint16_t* end_;
+  const std::uint16_t* last_;
   const std::uint32_t* offsets_;
   std::uint32_t start_;
+  const sparse::index* next_block_;
+  std::int64_t step_;
+  std::int64_t asked_ = 0;
+  row_terms ready_;
 };
 
 /// Rows of a sparse matrix times some columns of B. Sums have f64 parts if B has, and otherwise

@@ -28,7 +28,7 @@ constexpr auto natural_order = [] {
   return numbers;
 }();
 
-void order_by_length(const sparse::csr& matrix, const block& part, std::uint16_t* order) {
+void shortest_first(const sparse::csr& matrix, const block& part, std::uint16_t* order) {
   const auto length = [&](std::int64_t i) {
     return std::min<std::int64_t>(matrix.row_length(part.first_row + i), 255);
   };
@@ -54,7 +54,7 @@ const row_order& rows_by_length(const sparse::operand& a) {
     row_order order(matrix.rows);
     core::parallel_for(blocks.size(), core::threads_for(matrix.rows, 4096), [&](auto i, int) {
       const block& part = blocks[i];
-      if (!part.is_piece()) order_by_length(matrix, part, &order[part.first_row]);
+      if (!part.is_piece()) shortest_first(matrix, part, &order[part.first_row]);
     });
     return order;
   });
@@ -62,12 +62,12 @@ const row_order& rows_by_length(const sparse::operand& a) {
 
 }  // namespace
 
-constinit const layout rows_layout{"rows", [](const product_kind&) { return true; },
-                                   [](const product_kind&) { return fitness::worth_timing; },
-                                   [](const product_kind& product) -> const packed_matrix* {
-                                     rows_by_length(product.a);
-                                     return nullptr;
-                                   }};
+constexpr layout rows_layout{"rows", [](const product_kind&) { return true; },
+                             [](const product_kind&) { return 1.0; },
+                             [](const product_kind& product) -> const packed_matrix* {
+                               rows_by_length(product.a);
+                               return nullptr;
+                             }};
 
 const row_kernels& row_kernels::choose(isa set, std::int64_t bytes, bool in_order) {
   const row_kernels* best = &kernels_for<row_kernels>(set);
@@ -79,7 +79,7 @@ const row_kernels& row_kernels::choose(isa set, std::int64_t bytes, bool in_orde
 const partition& row_blocks(const sparse::operand& a) {
   static_assert(piece_terms <= max_block_terms);
   return a.of_pattern<row_partition>().get([&] {
-    return row_partition{cut_into_blocks(a.terms(), {max_block_terms, 256, max_block_rows})};
+    return row_partition{cut_into_blocks(a.terms(), {max_block_terms, 768, max_block_rows})};
   });
 }
 
@@ -95,9 +95,14 @@ row_lister::row_lister(const sparse::operand& a, bool by_length)
 row_list row_lister::rows_of(const block& part, piece_offsets& room) const {
   room = {0, static_cast<std::uint32_t>(part.terms)};
   const bool sorted = order_ != nullptr && !part.is_piece();
-  return {sorted ? order_ + part.first_row : natural_order.data(), part.rows,
-          &matrix_.column_indices[part.first_term],
-          part.is_piece() ? room.data() : &matrix_.row_offsets.low()[part.first_row]};
+  const std::uint16_t* order = sorted ? order_ + part.first_row : natural_order.data();
+  const bool shuffled = order[0] != 0 || order[part.rows - 1] != part.rows - 1;
+  const bool cached = matrix_.column_indices.nbytes() < (256 << 10);
+  const std::int64_t row_bytes =
+      core::divide_up(part.terms * std::int64_t{sizeof(sparse::index)}, part.rows);
+  return {order, part.rows, &matrix_.column_indices[part.first_term],
+          part.is_piece() ? room.data() : &matrix_.row_offsets.low()[part.first_row],
+          shuffled && !cached ? core::round_up(row_bytes, core::cache_line) : 0};
 }
 
 }  // namespace mezzo::cpu

@@ -70,7 +70,7 @@ class selector {
       const sum start = row.length > 0 ? -std::numeric_limits<sum>::infinity() : sign * 0;
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) best[v] = Simd::broadcast(start);
-      for (number e = 0; e < row.length; ++e, ++columns) {
+      for (number e = 0; e < static_cast<number>(row.length); ++e, ++columns) {
         __builtin_prefetch(b + (columns[task.lookahead] * step));
         const auto* from = reinterpret_cast<const B*>(b + (*columns * step));
 #pragma GCC unroll 4

@@ -1,0 +1,38 @@
+// Copies B into the forms that a sparse kernel reads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/matrix.hpp"
+#include "core/memory.hpp"
+#include "cpu/kernel_set.hpp"
+#include "cpu/sparse/lockstep/planes.hpp"
+#include "cpu/sparse/strategy.hpp"
+
+namespace mezzo::cpu {
+
+/// The constructor allocates what the strategy needs. Each copy lasts until the next of its kind.
+class b_copies {
+ public:
+  /// For panels of so many rows, and of up to `widest` columns.
+  b_copies(const kernel_set& kernels, const spmm_strategy& how, std::int64_t rows,
+           std::int64_t widest);
+
+  /// Contiguous and aligned, in the type that the kernel reads. A panel that is narrower than the
+  /// kernel reads is filled up with zero columns.
+  core::const_matrix pack(const core::const_matrix& panel);
+
+  column_planes split(const core::const_matrix& b);
+
+ private:
+  [[nodiscard]] std::int64_t packed_width(std::int64_t width) const;
+  [[nodiscard]] std::int64_t packed_step(std::int64_t width) const;
+
+  const kernel_set& kernels_;
+  const spmm_strategy& how_;
+  core::buffer<std::byte> packed_;
+  core::buffer<float> planes_;
+};
+
+}  // namespace mezzo::cpu
