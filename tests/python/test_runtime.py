@@ -118,7 +118,8 @@ def test_nbytes_is_the_memory_in_use():
         print(a.nbytes / a.nnz, (memory("RssAnon") - before) / a.nbytes)
     """
     figures = [float(word) for word in run(program, MALLOC_MMAP_THRESHOLD_="65536").split()]
-    assert figures == pytest.approx([6, 1, 12, 1], rel=0.1)
+    # The transpose takes six bytes more, and its slices four.
+    assert figures == pytest.approx([6, 1, 16, 1], rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ TEST(sparse_matrix, takes_six_bytes_an_entry_for_each_orientation_in_use) {
     columns.push_back((e + (e % entries / side)) % side);
   }
   const sparse_matrix given(coo_view{{side, side}, reals(2 * entries, 1), rows, columns},
-                            {.dtype = dtype::f16});
+                            {.dtype = dtype::f16, .layout = "rows"});
   const sparse_matrix a = coalesce(given);
   EXPECT_EQ(a.nnz(), entries);
   // The order costs four bytes for each entry given, and a bit to mark the repeats.
