@@ -107,6 +107,26 @@ def test_dense_operands_are_not_copied(library, dtype):
     assert float(run(program)) < 0.1
 
 
+def test_opencl_leaves_the_signal_handlers_alone(tmp_path):
+    if not any(str(each).startswith("opencl") for each in mezzo.devices()):
+        pytest.skip("there is no OpenCL device")
+    program = """
+        import ctypes, signal
+        import mezzo
+
+        def handler(number):
+            action = (ctypes.c_size_t * 32)()
+            assert ctypes.CDLL(None).sigaction(number, None, action) == 0
+            return action[0]
+
+        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGSEGV, signal.SIGBUS, signal.SIGUSR1)
+        before = [handler(each) for each in numbers]
+        x = mezzo.to(np.ones(4, np.float32), "opencl:0")
+        print(float(mezzo.dot(x, x)), before == [handler(each) for each in numbers])
+    """
+    assert run(program, POCL_CACHE_DIR=str(tmp_path)) == "4.0 True"
+
+
 def test_nbytes_is_the_memory_in_use():
     program = """
         import mezzo
