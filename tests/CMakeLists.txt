@@ -17,9 +17,12 @@ add_library(conformance_checks OBJECT
   conformance/sparse_case.cpp
   conformance/sparse_complex.cpp
   conformance/sparse_entries.cpp
+  conformance/sparse_forced.cpp
   conformance/sparse_layouts.cpp
   conformance/sparse_model.cpp
+  conformance/sparse_padding.cpp
   conformance/sparse_pitfalls.cpp
+  conformance/sparse_planner.cpp
   conformance/sparse_products.cpp
   conformance/sparse_reproducible.cpp
   conformance/sparse_scaling.cpp
