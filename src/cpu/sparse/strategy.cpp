@@ -26,7 +26,7 @@ struct traffic {
   [[nodiscard]] std::int64_t panel_bytes() const { return b_rows * row_bytes; }
   [[nodiscard]] bool narrow() const { return row_bytes < core::cache_line; }
   [[nodiscard]] bool regular() const { return scatter < 0.05; }
-  [[nodiscard]] bool random() const { return scatter > 0.5; }
+  [[nodiscard]] bool random() const { return scatter > random_scatter; }
 };
 
 // Packing costs one pass over B. It shrinks a wide B to a panel that a cache can hold, and puts
@@ -89,7 +89,7 @@ spmm_strategy choose_strategy(const core::spmm_problem& problem, const product_k
   const std::int64_t size = size_of(how.b_type);
   // Scattered reads gain more from a panel that is half as large than they lose by shorter tiles.
   const double scatter = scatter_of(a);
-  const bool halved = scatter > 0.5 && how.vectors_per_tile == 8 && how.lanes == 16;
+  const bool halved = scatter > random_scatter && how.vectors_per_tile == 8 && how.lanes == 16;
   const std::int64_t packed_width =
       std::max(how.tile_width() / (halved ? 2 : 1), 2 * core::cache_line / size);
   const auto reading = [&](std::int64_t width) {

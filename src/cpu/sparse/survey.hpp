@@ -20,7 +20,7 @@ inline std::int64_t samples_for(const sparse::csr& matrix, const block_limits& l
 template <class Measure>
 double survey(const sparse::operand& a, const block_limits& limits, double worst,
               const Measure& measure) {
-  if (scatter_of(a) > 0.5) return unfit;  // Neighbouring rows have nothing in common.
+  if (scatter_of(a) > random_scatter) return unfit;
   const sparse::csr& matrix = a.terms();
   const std::int64_t samples = samples_for(matrix, limits);
   double total = 0;

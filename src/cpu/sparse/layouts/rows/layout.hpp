@@ -26,6 +26,9 @@ const partition& row_blocks(const sparse::operand& a);
 /// As `sparse::estimate_scatter`, but kept with the matrix.
 double scatter_of(const sparse::operand& a);
 
+/// Above this scatter, neighbouring rows have nothing in common, and B is read at random.
+inline constexpr double random_scatter = 0.5;
+
 using piece_offsets = std::array<std::uint32_t, 2>;
 
 /// Gives the row kernels the rows of any block.

@@ -165,7 +165,7 @@ double cost(const product_kind& product) {
   // Scattered rows of a B this large come from memory, and only the row kernel prefetches them.
   const std::int64_t row_bytes = product.padded_columns() * size_of(product.read_type);
   const bool distant = row_bytes >= 32 && row_bytes * product.a.columns() > (10 << 20);
-  return distant && scatter_of(product.a) > 0.5 ? 1.15 : 0.82;
+  return distant && scatter_of(product.a) > random_scatter ? 1.15 : 0.82;
 }
 
 /// Padding is left out, since there is little. So is a block's index width, until it matters.
