@@ -86,7 +86,7 @@ def measure(source: matrices.Source, arguments: argparse.Namespace) -> dict[str,
             elif name == "Mezzo":
                 raise SystemExit("Mezzo gave a wrong gradient")
             else:  # With 32-bit indices, torch.sparse.mm does on the largest graph.
-                print(f"{source.name}: one form of {name} gave a wrong gradient, and is left out")
+                print(f"{source.name}: one form of {name} gave a wrong gradient, and is left out\n")
         cases[f"{source.name}, {columns}"] = race(contenders, arguments.rounds)
     return cases
 
@@ -163,7 +163,7 @@ def embedding_step(sizes: tuple[int, int], rounds: int) -> list[dict[str, Result
 def print_embeddings(arguments: argparse.Namespace) -> None:
     measure = partial(embedding_step, rounds=arguments.rounds)
     measured = in_fresh_process(measure, BAGS, arguments.threads)
-    print(f"\nSparse gradients of an f32 embedding with {EMBEDDING[0]:,} rows of {EMBEDDING[1]}:\n")
+    print(f"Sparse gradients of an f32 embedding with {EMBEDDING[0]:,} rows of {EMBEDDING[1]}:\n")
     report.print_table(
         ["Bags, words in each", "Timed", "Mezzo", "The fastest route in PyTorch", "Speed"],
         (
@@ -171,7 +171,7 @@ def print_embeddings(arguments: argparse.Namespace) -> None:
                 f"{bags}, {length}",
                 work,
                 *(f"{r[g].seconds * 1e3:.3g} ms, {r[g].name}" for g in ("Mezzo", "PyTorch")),
-                f"{r['Mezzo'].speed_over(r['PyTorch']):.2f}",
+                f"{r['Mezzo'].speed_over(r['PyTorch']):.2f}×",
             ]
             for (bags, length), both in zip(BAGS, measured, strict=True)
             for work, r in zip(("both passes", "with SparseAdam"), both, strict=True)
@@ -186,8 +186,9 @@ def main() -> None:
     report.print_host(arguments.threads, "torch")
     [tiny] = in_fresh_process(tiny_call, [arguments.rounds], arguments.threads)
     print(
-        "\nA tiny call:",
+        "A tiny call:",
         "; ".join(f"{each.name} {each.seconds * 1e6:.1f} µs" for each in tiny.values()),
+        end="\n\n",
     )
     if arguments.only in ("", "bags"):
         print_embeddings(arguments)
@@ -202,17 +203,16 @@ def main() -> None:
         raise SystemExit("there are no such matrices; name some with --only")
     measured = in_fresh_process(partial(measure, arguments=arguments), sources, arguments.threads)
     cases = {case: results for each in measured for case, results in each.items()}
-    print()
-    for ours in ("f16", "bf16"):
-        for title, groups in (
-            ("the fastest route", ("own", "kept")),
-            ("PyTorch's own gradients", ("own",)),
-        ):
-            ratios = {
+    peers = {"the fastest route": ("own", "kept"), "PyTorch's own gradients": ("own",)}
+    report.print_means(
+        {
+            f"{ours} over {title}": {
                 case: min(r[ours].speed_over(r[g]) for g in groups) for case, r in cases.items()
             }
-            print(f"- {ours} over {title}: {report.mean_and_worst(ratios)}")
-    print()
+            for title, groups in peers.items()
+            for ours in ("f16", "bf16")
+        }
+    )
     report.print_table(
         ["Matrix, columns", "f16", "bf16", "PyTorch's own gradients", "With a kept transpose"],
         (

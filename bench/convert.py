@@ -89,7 +89,7 @@ def measure(case: Case, rounds: int) -> dict[str, Result]:
             # A peer may round otherwise, and still counts.
             if each.name == "Mezzo":
                 raise SystemExit(f"Mezzo gave a wrong result for {case}")
-            print(f"{each.name} rounds {case.source.name} to {case.target.name} otherwise")
+            print(f"{each.name} rounds {case.source.name} to {case.target.name} otherwise\n")
     return race(contenders, rounds)
 
 
@@ -121,7 +121,6 @@ def main() -> None:
                 report.tally(r["peer"].name for _, r in mine),
             ]
         )
-    print()
     report.print_table(
         ["Conversion", "G elements/s", "Over the fastest peer", "Fastest peer"], rows
     )

@@ -24,7 +24,7 @@ def _means(
     found = [
         ratio(row) for job, row in zip(jobs, rows, strict=True) if (job.layer, job.seeds) == key
     ]
-    return f"{geometric_mean(found):.2f}"
+    return f"{geometric_mean(found):.2f}×"
 
 
 def _over(peer: str, ours: str = "Mezzo") -> Callable[[Row], float]:
@@ -129,7 +129,7 @@ def _narrow_messages(threads: int) -> None:
         f"{j.layer}, {j.graph.name}": _over("f32", "bf16")(r)
         for j, r in zip(jobs, rows, strict=True)
     }
-    print(f"bf16 over f32: {report.mean_and_worst(ratios)}\n")
+    report.print_means({"bf16 messages over f32": ratios})
 
 
 def print_report(parts: Sequence[str], folder: Path, threads: int) -> None:

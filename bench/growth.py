@@ -1,25 +1,24 @@
-"""Times the building of f16 sparse matrices, and measures its memory, at two sizes ten times apart.
+"""Times building, selecting, attention and quantising, and measures their memory, at two sizes ten
+times apart.
 
-Each figure is for one entry. It fails if building from sorted CSR peaks at over 10 bytes an entry
-on a generated matrix, or if that peak grows by over a quarter with the size.
+Each figure is for one entry. The run fails if building from sorted CSR peaks at over 10 bytes an
+entry on a generated matrix, or if any operation's peak grows by over a quarter with the size.
 """
 
 import argparse
-import ctypes
-import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import growth_operators
 import matrices
 import numpy as np
 import report
 import scipy.io
 import scipy.sparse
 from matrices import Csr, Source
-from timing import in_fresh_process, resident
+from timing import in_fresh_process, median_seconds, peak_bytes
 
 import mezzo
 
@@ -54,11 +53,11 @@ HEADINGS = [
     "Entries",
     "Sorted CSR, ns",
     "Shuffled triples, ns",
-    "SciPy's, ns",
+    "SciPy's triples, ns",
     "First transpose, ns",
     "With scales, ns",
     "Product, ns",
-    "SciPy's, ns",
+    "SciPy's product, ns",
     "Peak, bytes",
     "Held, bytes",
 ]
@@ -86,31 +85,9 @@ def shuffled(a: Csr) -> Csr:
     return scipy.sparse.coo_array((triples.data[order], indices), a.shape)
 
 
-def return_freed_memory() -> None:
-    """So that the next call pays for its pages, as it would in a program that builds one matrix."""
-    ctypes.CDLL(None).malloc_trim(0)
-
-
-def peak_bytes(given: Csr) -> int:
+def building_peak(given: Csr) -> int:
     mezzo.sparse(given[: given.shape[0] // 8], "f16")  # Loads the code and starts the threads.
-    return_freed_memory()
-    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before = resident("VmRSS")
-    mezzo.sparse(given, "f16")
-    return resident("VmHWM") - before
-
-
-def median_seconds(prepare: Callable[[], Callable[[], object]]) -> float:
-    """Of 3 to 15 calls, as a second allows. Neither preparing nor freeing a result is timed."""
-    times: list[float] = []
-    while len(times) < (15 if sum(times) < 1 else 3):
-        work = prepare()
-        return_freed_memory()
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-        del result, work
-    return statistics.median(times)
+    return peak_bytes(partial(mezzo.sparse, given, "f16"))
 
 
 def measure(source: Source) -> Figures:
@@ -131,7 +108,7 @@ def measure(source: Source) -> Figures:
             (matrices.random_values(given.nnz, 0), given.indices, given.indptr), given.shape
         )
         a = build(given)
-    peak, triples = peak_bytes(given), shuffled(given)
+    peak, triples = building_peak(given), shuffled(given)
     x = matrices.random_values((given.shape[1], 16), 1)
     np.testing.assert_array_equal(build(triples) @ x, a @ x)
     return Figures(
@@ -171,6 +148,8 @@ def main() -> None:
     for path in sorted(options.folder.glob("*.mtx*")) if options.folder else []:
         if scipy.io.mminfo(path)[3:5] == ("coordinate", "real"):
             measure_and_print(Source(path.name.split(".")[0], partial(from_file, path)))
+    print(flush=True)
+    growth_operators.print_report(options.sizes)
     if any(max(each) > min(MOST_PEAK_BYTES, 1.25 * each[0]) for each in peaks):
         raise SystemExit("building took too much memory")
 

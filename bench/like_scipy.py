@@ -98,7 +98,7 @@ def main() -> None:
     found = in_fresh_process(partial(measure, rounds=given.rounds), jobs, given.threads)
     print(file=sys.stderr)
     report.print_host(given.threads, "scipy")
-    print("\nSpeed over SciPy's, which has f32 beside Mezzo's f16\n")
+    print("Speed over SciPy's, which has f32 beside Mezzo's f16\n")
 
     def cell(name: str, dtype: str) -> str:
         return report.mean_and_worst(

@@ -20,8 +20,7 @@ import report
 import torch
 import transformers
 from dense import BEYOND_CACHE, eighths
-from growth import return_freed_memory
-from timing import Contender, in_fresh_process, race, resident
+from timing import Contender, in_fresh_process, race, resident, return_freed_memory
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
@@ -212,7 +211,6 @@ def main() -> None:
     parser.add_argument("--tokens", type=options.count, default=4096, help="the most of that text")
     arguments = parser.parse_args()
     report.print_host(arguments.threads, "torch", "transformers")
-    print(flush=True)
     for case in arguments.only:
         # Memory is measured as a user's program would have it.
         run = partial(measure, arguments=arguments)

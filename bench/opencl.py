@@ -152,9 +152,9 @@ def dense_cases() -> Iterator[tuple[str, str, Case]]:
     yield "Other products", "syrk, 1024", partial(gram, 1024)
     for power in (16, 20, 24):
         for name in ("axpy", "scal", "swap"):
-            yield "Level 1", f"{name}, 2^{power}", partial(update, name, 2**power)
+            yield "Level 1 updates", f"{name}, 2^{power}", partial(update, name, 2**power)
         for name in ("dot", "nrm2", "asum", "iamax"):
-            yield "Level 1", f"{name}, 2^{power}", partial(reduction, name, 2**power)
+            yield "Level 1 reductions", f"{name}, 2^{power}", partial(reduction, name, 2**power)
 
 
 _loaded: dict[str, matrices.Csr] = {}
@@ -166,7 +166,7 @@ def sparse(source: matrices.Source, columns: int, device: str) -> Iterator[Conte
     a = _loaded[source.name]
     b = matrices.random_values((a.shape[1], columns), seed=columns)
     exact = a @ b
-    for group, where in (("Mezzo", device), ("CPU", "cpu")):
+    for group, where in (("Mezzo", device), ("the CPU back end", "cpu")):
         x, out = (mezzo.to(each.astype(np.float16), where) for each in (b, np.zeros_like(exact)))
         multiply = partial(mezzo.matmul, mezzo.sparse(a, "f16", device=where), x, out=out)
         yield checked(group, where, multiply, out, exact)
@@ -203,10 +203,7 @@ def main() -> None:
     ratios: dict[str, dict[str, float]] = {}
     for (kind, name, _), (ours, theirs) in zip(jobs, measured, strict=True):
         ratios.setdefault(f"{kind} over {theirs.name}", {})[name] = ours.speed_over(theirs)
-    print()
-    for kind, cases in ratios.items():
-        print(f"- {kind}: {report.mean_and_worst(cases)}")
-    print()
+    report.print_means(ratios)
     report.print_table(
         ["Case", "Mezzo on OpenCL", "Peer", "Speed over it"],
         (

@@ -117,8 +117,8 @@ def main() -> None:
     )
     given: Any = parser.parse_args()
     cores = len(os.sched_getaffinity(0))
-    report.print_host(min(cores, mezzo.num_threads()), "numpy", "scipy", "torch")
-    print()
+    extra = ["torch_geometric"] if set(GEOMETRIC) & set(given.only) else []
+    report.print_host(min(cores, mezzo.num_threads()), "numpy", "scipy", "torch", *extra)
     if "calls" in given.only:
         print("## The cost of a call\n")
         calls = measure("calls", given.folder)
@@ -143,7 +143,7 @@ def main() -> None:
         print_ratios(
             "The check for overflow", measure("overflow", given.folder), "checked", "unchecked"
         )
-    if set(GEOMETRIC) & set(given.only):
+    if extra:
         import geometric  # It needs PyTorch Geometric, which the other parts do not.
 
         geometric.print_report(given.only, given.folder, min(cores, mezzo.num_threads()))

@@ -121,7 +121,7 @@ def main() -> None:
     print(file=sys.stderr)
     report.print_host(arguments.threads, "torch")
     version = load_ggml(arguments.ggml, arguments.threads).version
-    print(f"\nX·Wᵀ with {SIZE} × {SIZE} weights: over Mezzo's f16, and over ggml {version}\n")
+    print(f"X·Wᵀ with {SIZE} × {SIZE} weights: over Mezzo's f16, and over ggml {version}\n")
     report.print_table(
         ["Rows", "f16 in ms", *PEERS],
         (

@@ -26,8 +26,7 @@ def main() -> None:
     parser.add_argument("--columns", type=options.count, default=64)
     parser.add_argument("files", nargs="*", type=Path, help="matrices besides the generated two")
     arguments = parser.parse_args()
-    report.print_host(2, "mezzo")
-    print(flush=True)
+    report.print_host(2, "scipy")
     with tempfile.TemporaryDirectory() as folder:
         sources = {source.name: source for source in matrices.GENERATED}
         files = [Path(folder, f"{name}.npz") for name in CHOSEN]

@@ -13,7 +13,7 @@ import numpy as np
 import options
 import scipy.io
 import scipy.sparse
-from report import mean_and_worst, print_host, print_table
+from report import print_host, print_means, print_table
 from timing import Contender, in_fresh_process, race, resident
 
 KINDS = ["real", "6 digits", "integer", "pattern", "complex", "symmetric", "array", "gzipped"]
@@ -165,11 +165,14 @@ def main() -> None:
         if arguments.only in (None, "files") and not pairs:
             print("skipped: there are no published matrices to time")
         elif arguments.only in (None, "files"):
+            speeds = {}
             for title, paths in zip(("gzipped", "plain"), zip(*pairs, strict=True), strict=True):
                 jobs = [job._replace(path=path) for path in paths]
                 times = in_fresh_process(time_both, jobs, job.threads, False)
-                speeds = {path.name: each[2] for path, each in zip(paths, times, strict=True)}
-                print(f"{len(paths)} published matrices, {title}: {mean_and_worst(speeds)}")
+                speeds[f"{len(paths)} published matrices, {title}"] = {
+                    path.name: each[2] for path, each in zip(paths, times, strict=True)
+                }
+            print_means(speeds)
 
 
 if __name__ == "__main__":

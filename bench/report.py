@@ -19,6 +19,8 @@ def print_host(threads: int, *packages: str) -> None:
         f"{known.get('model name', platform.machine())}{family}, {threads} threads, "
         f"{import_module('mezzo').instruction_set()};",
         ", ".join(f"{name} {metadata.version(name)}" for name in packages),
+        end="\n\n",
+        flush=True,
     )
 
 
@@ -32,6 +34,14 @@ def mean_and_worst(ratios: dict[str, float]) -> str:
     """The geometric mean of some cases' ratios, and the lowest."""
     where = min(ratios, key=ratios.__getitem__)
     return f"{geometric_mean(ratios.values()):.2f}× (worst {ratios[where]:.2f}×: {where})"
+
+
+def print_means(comparisons: dict[str, dict[str, float]]) -> None:
+    """A row for each comparison, from its cases' ratios."""
+    print_table(
+        ["Comparison", "Speed"],
+        ([title, mean_and_worst(ratios)] for title, ratios in comparisons.items() if ratios),
+    )
 
 
 def tally(winners: Iterable[str]) -> str:

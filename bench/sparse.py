@@ -13,7 +13,6 @@ import mkl
 import options
 import programs
 import report
-import sparse_plot
 import sparse_report
 from sparse_cases import Settings, measure
 from timing import in_fresh_process
@@ -39,11 +38,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--layout", choices=("auto", *mezzo.sparse_layouts()), default="auto", help="force Mezzo's"
     )
-    effort = parser.add_mutually_exclusive_group()
-    effort.add_argument(
+    parser.add_argument(
         "--quick", action="store_true", help="one pass of half the rounds, without the limits"
     )
-    effort.add_argument("--plot", type=Path, help="draw each case's share of the limit, as SVG")
     return parser.parse_args()
 
 
@@ -67,7 +64,7 @@ def print_cg(folder: Path) -> None:
     print(
         f"SciPy's `cg` on crystm03 runs {seconds['SciPy'] / seconds['Mezzo']:.2f}× as fast with an "
         f"f64 Mezzo matrix as with its own: {seconds['Mezzo'] * 1e3:.3g} ms against "
-        f"{seconds['SciPy'] * 1e3:.3g} ms."
+        f"{seconds['SciPy'] * 1e3:.3g} ms.\n"
     )
 
 
@@ -80,16 +77,15 @@ def main() -> None:
         report.print_host(arguments.threads, "mkl", "torch", "scipy")
     else:
         report.print_host(arguments.threads, "torch", "scipy")
-        print("\nSkipped MKL, and so the f64 products: it is installed only on x86-64.")
+        print("Skipped MKL, and so the f64 products: it is installed only on x86-64.\n")
     everything = (matrices.in_folder(arguments.folder), matrices.GENERATED, matrices.SET_ASIDE)
-    measured = []
     for group, members in zip(GROUPS, everything, strict=True):
         if group not in arguments.groups:
             continue
-        print(f"\n## {group.replace('-', ' ').capitalize()}\n", flush=True)
+        print(f"## {group.replace('-', ' ').capitalize()}\n", flush=True)
         sources = [source for source in members if arguments.only in source.name]
         if not sources:
-            print("Skipped: there are no such matrices.")
+            print("Skipped: there are no such matrices.\n")
             continue
         results = {
             label: in_fresh_process(
@@ -98,11 +94,8 @@ def main() -> None:
             for label, each in passes(arguments).items()
         }
         sparse_report.print_results(results)
-        measured += results["aligned"]
         if any(source.name == "crystm03" for source in sources) and 1 in arguments.columns:
             print_cg(arguments.folder)
-    if arguments.plot and measured:
-        arguments.plot.write_text(sparse_plot.plot(measured))
 
 
 if __name__ == "__main__":

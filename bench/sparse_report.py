@@ -38,7 +38,7 @@ def _by_width(cases: Cases) -> Iterator[tuple[str, Cases]]:
     for least, most in WIDTHS:
         some = {name: case for name, case in cases.items() if least <= case.columns <= most}
         if widths := sorted({case.columns for case in some.values()}):
-            yield f"Columns: {', '.join(map(str, widths))}", some
+            yield f"{', '.join(map(str, widths))} column{'s' * (widths != [1])}", some
 
 
 def _print_means(passes: dict[str, Cases]) -> None:
@@ -46,7 +46,7 @@ def _print_means(passes: dict[str, Cases]) -> None:
     rows = [(title, main, groups) for title, groups in COMPARISONS.items()]
     rows += [(f"f16 over f32, {label}", cases, ("f16", "f32 peer")) for label, cases in others]
     print_table(
-        ["Geometric mean", *(title for title, _ in _by_width(main))],
+        ["Comparison", *(title for title, _ in _by_width(main))],
         (
             [title, *(_speed(some, *groups) for _, some in _by_width(cases))]
             for title, cases, groups in rows

@@ -18,7 +18,8 @@ from timing import Contender, Result, in_fresh_process, race
 
 import mezzo
 
-COMPARISONS = [("cf16", "peer"), ("cbf16", "peer"), ("f8e4m3fn", "f16"), ("f8e5m2", "f16")]
+PEER = "the complex64 peer"
+COMPARISONS = [("cf16", PEER), ("cbf16", PEER), ("f8e4m3fn", "f16"), ("f8e5m2", "f16")]
 
 
 def quarters(shape: int | tuple[int, ...], seed: int, is_complex: bool) -> Any:
@@ -41,7 +42,7 @@ def contenders(a: matrices.Csr, x: np.ndarray[Any, Any]) -> Iterator[Contender]:
     if not np.iscomplexobj(x):
         return
     tensors = [torch.tensor(x) for _ in range(2)]
-    yield Contender("SciPy", "peer", a.__matmul__, [tensor.numpy() for tensor in tensors])
+    yield Contender("SciPy", PEER, a.__matmul__, [tensor.numpy() for tensor in tensors])
     for index in (torch.int32, torch.int64):
         offsets, columns = (torch.tensor(part, dtype=index) for part in (a.indptr, a.indices))
         csr = torch.sparse_csr_tensor(
@@ -49,7 +50,7 @@ def contenders(a: matrices.Csr, x: np.ndarray[Any, Any]) -> Iterator[Contender]:
         )
         if not np.array_equal(csr @ tensors[0], exact):
             raise SystemExit("PyTorch gave a wrong result")
-        yield Contender("torch csr @", "peer", csr.__matmul__, tensors)
+        yield Contender("torch csr @", PEER, csr.__matmul__, tensors)
 
 
 def measure(source: matrices.Source, arguments: argparse.Namespace) -> dict[int, dict[str, Result]]:
@@ -78,11 +79,13 @@ def main() -> None:
         for source, by_columns in zip(sources, measured, strict=True)
         for columns, results in by_columns.items()
     }
-    print()
-    for of, over in COMPARISONS:
-        ratios = {case: results[of].speed_over(results[over]) for case, results in cases.items()}
-        print(f"- {of} over {over}: {report.mean_and_worst(ratios)}")
-    print(f"- Fastest peer: {report.tally(results['peer'].name for results in cases.values())}\n")
+    report.print_means(
+        {
+            f"{of} over {over}": {case: r[of].speed_over(r[over]) for case, r in cases.items()}
+            for of, over in COMPARISONS
+        }
+    )
+    print(f"Fastest peer: {report.tally(results['peer'].name for results in cases.values())}\n")
     report.print_table(
         ["Matrix, columns", "cf16", *(f"{of} over {over}" for of, over in COMPARISONS)],
         (

@@ -1,5 +1,6 @@
 """Times several ways of doing one job against one another."""
 
+import ctypes
 import itertools
 import multiprocessing
 import os
@@ -141,3 +142,30 @@ def in_fresh_process(
 def resident(field: str) -> int:
     """This process's bytes in memory: "VmRSS" for now, or "VmHWM" for the peak."""
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def return_freed_memory() -> None:
+    """So that the next call pays for its pages, as it would in a program that makes it once."""
+    ctypes.CDLL(None).malloc_trim(0)
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    """The most that one call adds to the resident memory, its result included."""
+    return_freed_memory()
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    before = resident("VmRSS")
+    work()
+    return resident("VmHWM") - before
+
+
+def median_seconds(prepare: Callable[[], Callable[[], object]]) -> float:
+    """Of 3 to 15 calls, as a second allows. Neither preparing nor freeing a result is timed."""
+    times: list[float] = []
+    while len(times) < (15 if sum(times) < 1 else 3):
+        work = prepare()
+        return_freed_memory()
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+        del result, work
+    return statistics.median(times)

@@ -23,8 +23,8 @@ TITLES = {
     "sddmm": "f16 SDDMM over the faster f32 peer",
     "scaled": "A scaled product over an unscaled one",
     "reproducible": "A reproducible product over the default",
-    "max": "max over sum",
-    "new values": "New values over converting them",
+    "max": '`reduce="max"` over the sum',
+    "new values": "`with_values` over `convert` of the same values",
 }
 
 
@@ -124,11 +124,13 @@ def main() -> None:
     if not sources:
         raise SystemExit("there are no such matrices")
     measured = in_fresh_process(partial(measure, arguments=arguments), sources, arguments.threads)
-    print()
-    for group, title in TITLES.items():
-        ratios = {case: ratio for each in measured for case, ratio in each[group].items()}
-        print(f"- {title}: {report.mean_and_worst(ratios) if ratios else 'skipped'}")
-    print(f"\nEach cell gives {', '.join(map(str, arguments.columns))} columns.\n")
+    report.print_means(
+        {
+            title: {case: ratio for each in measured for case, ratio in each[group].items()}
+            for group, title in TITLES.items()
+        }
+    )
+    print(f"Each cell gives {', '.join(map(str, arguments.columns))} columns.\n")
     report.print_table(
         ["Matrix", *TITLES],
         (
