@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(mezzo VERSION 0.1.0 DESCRIPTION "Linear algebra in narrow floats" LANGUAGES CXX)
+project(mezzo VERSION 0.2.0 DESCRIPTION "Linear algebra in narrow floats" LANGUAGES CXX)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "Mezzo needs gcc 12 or clang 14, or later. Name one in the variable CXX.")
