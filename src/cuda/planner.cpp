@@ -51,7 +51,7 @@ int bits_below(std::int64_t limit) {
 }
 
 /// The temporary memory of one plan. Call `add` or `add_zeros` for every part, and then `start`.
-class workroom {
+class plan_scratch {
  public:
   template <class T>
   struct part {
@@ -59,7 +59,7 @@ class workroom {
     bool cleared;
   };
 
-  explicit workroom(const session& on) : on_(on) { on.memory().check_may_wait(); }
+  explicit plan_scratch(const session& on) : on_(on) { on.memory().check_may_wait(); }
 
   template <class T>
   part<T> add(std::int64_t size) {
@@ -105,10 +105,10 @@ class layout_builder {
  public:
   enum class order : std::uint8_t { any, by_column, sorted };
 
-  layout_builder(const session& on, workroom& room, std::int64_t rows, std::int64_t columns,
+  layout_builder(const session& on, plan_scratch& scratch, std::int64_t rows, std::int64_t columns,
                  std::int64_t count, order given)
       : on_(on),
-        room_(room),
+        scratch_(scratch),
         count_(count),
         column_bits_(bits_below(columns)),
         first_bit_(given == order::by_column ? column_bits_ : 0),
@@ -124,7 +124,7 @@ class layout_builder {
         library_bytes_(library_bytes()) {}
 
   [[nodiscard]] kernels::keyed keys() const {
-    return {room_[keys_], room_[numbers_], column_bits_};
+    return {scratch_[keys_], scratch_[numbers_], column_bits_};
   }
 
   /// Call after the keys are written. Repeats are summed if `starts` is not null. The returned list
@@ -134,13 +134,13 @@ class layout_builder {
     auto* const columns = reinterpret_cast<index*>(block_.get() + columns_at_);
     auto* const runs = reinterpret_cast<gpu::run*>(block_.get() + runs_at_);
     auto* const joins = reinterpret_cast<gpu::join*>(block_.get() + joins_at_);
-    table_.counts = room_[counts_];
-    table_.row_offsets = room_[row_offsets_];
-    table_.cell_rows = room_[cell_rows_];
+    table_.counts = scratch_[counts_];
+    table_.row_offsets = scratch_[row_offsets_];
+    table_.cell_rows = scratch_[cell_rows_];
 
-    kernels::temporary_storage library{room_[library_], library_bytes_};
-    kernels::pairs all{room_[keys_], room_[numbers_], room_[spare_keys_], room_[spare_numbers_],
-                       count_};
+    kernels::temporary_storage library{scratch_[library_], library_bytes_};
+    kernels::pairs all{scratch_[keys_], scratch_[numbers_], scratch_[spare_keys_],
+                       scratch_[spare_numbers_], count_};
     sort(library, all);
     index* const terms_before = starts != nullptr ? all.spare_numbers : nullptr;
     if (starts != nullptr) {
@@ -155,15 +155,15 @@ class layout_builder {
          sources,
          starts,
          table_,
-         room_.found()});
+         scratch_.found()});
     scan(library, table_.counts, table_.size());
     if (most_runs_ > 0) {
       check_launch(kernels::cut_runs({dim3(core::divide_up(most_runs_, gpu::run_window)),
                                       kernels::window_threads, on_.stream()},
-                                     {table_, runs, most_runs_, joins, room_.found()}));
+                                     {table_, runs, most_runs_, joins, scratch_.found()}));
     }
-    run(on_, kernels::count_places, stretches_ * sampling::stretch,
-        {columns, stretches_, room_[places_], room_.found()});
+    run(on_, kernels::count_column_groups, stretches_ * sampling::stretch,
+        {columns, stretches_, scratch_[bitmaps_], scratch_.found()});
     return {runs, most_runs_, columns, sources, starts};
   }
 
@@ -186,7 +186,7 @@ class layout_builder {
 
   [[nodiscard]] double scatter(const kernels::summary& found) const {
     const std::int64_t sampled = stretches_ * std::min<std::int64_t>(found.nnz, sampling::stretch);
-    return found.places / static_cast<double>(std::max<std::int64_t>(sampled, 1));
+    return found.column_groups / static_cast<double>(std::max<std::int64_t>(sampled, 1));
   }
 
   void sort(kernels::temporary_storage& library, kernels::pairs& all) const {
@@ -221,7 +221,7 @@ class layout_builder {
   }
 
   const session& on_;
-  workroom& room_;
+  plan_scratch& scratch_;
   std::int64_t count_;
   int column_bits_;
   int first_bit_;
@@ -232,18 +232,18 @@ class layout_builder {
   std::int64_t stretches_ =
       std::min<std::int64_t>(core::divide_up(count_, 8 * sampling::stretch), 8);
 
-  workroom::part<kernels::key> keys_ = room_.add<kernels::key>(count_);
-  workroom::part<kernels::key> spare_keys_ = room_.add<kernels::key>(count_);
+  plan_scratch::part<kernels::key> keys_ = scratch_.add<kernels::key>(count_);
+  plan_scratch::part<kernels::key> spare_keys_ = scratch_.add<kernels::key>(count_);
   // Whichever of these two buffers the sort leaves spare is reused for the marks.
-  workroom::part<index> numbers_ = room_.add<index>(count_ + 1);
-  workroom::part<index> spare_numbers_ = room_.add<index>(count_ + 1);
-  workroom::part<index> counts_ = room_.add_zeros<index>(table_.size());
-  workroom::part<index> row_offsets_ = room_.add<index>(table_.rows + 1);
-  workroom::part<index> cell_rows_ = room_.add<index>(table_.cells);
-  workroom::part<std::uint32_t> places_ =
-      room_.add_zeros<std::uint32_t>(stretches_ * sampling::table_words);
-  workroom::part<std::byte> library_ =
-      room_.add<std::byte>(static_cast<std::int64_t>(library_bytes_));
+  plan_scratch::part<index> numbers_ = scratch_.add<index>(count_ + 1);
+  plan_scratch::part<index> spare_numbers_ = scratch_.add<index>(count_ + 1);
+  plan_scratch::part<index> counts_ = scratch_.add_zeros<index>(table_.size());
+  plan_scratch::part<index> row_offsets_ = scratch_.add<index>(table_.rows + 1);
+  plan_scratch::part<index> cell_rows_ = scratch_.add<index>(table_.cells);
+  plan_scratch::part<std::uint32_t> bitmaps_ =
+      scratch_.add_zeros<std::uint32_t>(stretches_ * sampling::table_words);
+  plan_scratch::part<std::byte> library_ =
+      scratch_.add<std::byte>(static_cast<std::int64_t>(library_bytes_));
 
   core::scratch_layout kept_;
   std::int64_t columns_at_ = kept_.add(count_ * std::int64_t{sizeof(index)});
@@ -254,14 +254,14 @@ class layout_builder {
 
 class value_rounder {
  public:
-  value_rounder(const session& on, workroom& room, const sparse::outline& most,
+  value_rounder(const session& on, plan_scratch& scratch, const sparse::outline& most,
                 const gpu::given_values& given)
       : on_(on),
-        room_(room),
+        scratch_(scratch),
         given_(given),
         keeps_accounts_(given.may_underflow && !is_too_wide(most)),
-        row_accounts_(room.add_zeros<kernels::account>(keeps_accounts_ ? most.rows : 0)),
-        column_accounts_(room.add_zeros<kernels::account>(keeps_accounts_ ? most.columns : 0)),
+        row_accounts_(scratch.add_zeros<kernels::account>(keeps_accounts_ ? most.rows : 0)),
+        column_accounts_(scratch.add_zeros<kernels::account>(keeps_accounts_ ? most.columns : 0)),
         stored_(room_for<std::byte>(on, most.nnz * size_of(given.type))) {}
 
   void round(const kernels::run_terms& terms) const {
@@ -283,9 +283,9 @@ class value_rounder {
         .roundoff = format.roundoff(),
         .tolerated = format.roundoff() * sparse::tolerated_share,
         .per_unit = keeps_accounts_ ? std::ldexp(1.0, kernels::account_bits - largest_loss) : 0,
-        .row_accounts = keeps_accounts_ ? room_[row_accounts_] : nullptr,
-        .column_accounts = keeps_accounts_ ? room_[column_accounts_] : nullptr,
-        .found = room_.found()};
+        .row_accounts = keeps_accounts_ ? scratch_[row_accounts_] : nullptr,
+        .column_accounts = keeps_accounts_ ? scratch_[column_accounts_] : nullptr,
+        .found = scratch_.found()};
     const std::int64_t threads = terms.run_count * kernels::run_lanes;
     run(on_, kernels::round_values, threads, arguments);
     if (keeps_accounts_) run(on_, kernels::pay_debts, threads, arguments);
@@ -304,11 +304,11 @@ class value_rounder {
   }
 
   const session& on_;
-  const workroom& room_;
+  const plan_scratch& scratch_;
   const gpu::given_values& given_;
   bool keeps_accounts_;
-  workroom::part<kernels::account> row_accounts_;
-  workroom::part<kernels::account> column_accounts_;
+  plan_scratch::part<kernels::account> row_accounts_;
+  plan_scratch::part<kernels::account> column_accounts_;
   resident<std::byte> stored_;
 };
 
@@ -330,17 +330,17 @@ std::optional<gpu::planned_matrix> planning_queue::assemble(const gpu::given_ent
   const std::int64_t count = entries.column_indices.rows;
   const bool sums = entries.rule == repeats::sum && count > 1;
   sparse::outline made{entries.rows, entries.columns, count, count, false, false};
-  workroom room(on);
-  layout_builder builder(on, room, made.rows, made.columns, count, layout_builder::order::any);
-  const value_rounder rounder(on, room, made, values);
+  plan_scratch scratch(on);
+  layout_builder builder(on, scratch, made.rows, made.columns, count, layout_builder::order::any);
+  const value_rounder rounder(on, scratch, made, values);
   gpu::resident_order order{room_for<index>(on, count), room_for<index>(on, sums ? count + 1 : 0)};
-  room.start();
+  scratch.start();
   run(on, kernels::read_entries, std::max(count, entries.compressed ? made.rows + 1 : 0),
       {integers_of(entries.row_indices), integers_of(entries.column_indices), entries.compressed,
-       made.rows, made.columns, count, builder.keys(), room.found()});
+       made.rows, made.columns, count, builder.keys(), scratch.found()});
   rounder.round(builder.build(writable(order.sources), writable(order.starts)));
 
-  const kernels::summary found = room.read_back();
+  const kernels::summary found = scratch.read_back();
   if (found.has_bad_index != 0) return std::nullopt;
   made.nnz = found.nnz;
   made.has_map = found.is_reordered != 0 || made.sums_repeats();
@@ -357,38 +357,38 @@ std::optional<gpu::rounded_values> planning_queue::store(const sparse::outline& 
                                                          const gpu::resident_terms& terms,
                                                          const gpu::given_values& values) const {
   const session on(*this);
-  workroom room(on);
-  const value_rounder rounder(on, room, matrix, values);
-  room.start();
+  plan_scratch scratch(on);
+  const value_rounder rounder(on, scratch, matrix, values);
+  scratch.start();
   rounder.round(terms_of(terms.layout, terms.order));
-  return rounder.result(room.read_back(), matrix.nnz);
+  return rounder.result(scratch.read_back(), matrix.nnz);
 }
 
 gpu::planned_transpose planning_queue::transpose(const sparse::outline& matrix,
                                                  const gpu::resident_runs& layout) const {
   const session on(*this);
-  workroom room(on);
-  layout_builder builder(on, room, matrix.columns, matrix.rows, matrix.nnz,
+  plan_scratch scratch(on);
+  layout_builder builder(on, scratch, matrix.columns, matrix.rows, matrix.nnz,
                          layout_builder::order::by_column);
   const resident<index> sources = room_for<index>(on, matrix.nnz);
-  room.start();
+  scratch.start();
   run(on, kernels::rekey, layout.runs.size * kernels::run_lanes,
       {terms_of(layout, {}), true, builder.keys()});
   builder.build(writable(sources), nullptr);
-  return {builder.layout(room.read_back()), sources};
+  return {builder.layout(scratch.read_back()), sources};
 }
 
 gpu::resident_runs planning_queue::keep_repeats(const sparse::outline& matrix,
                                                 const gpu::resident_terms& terms) const {
   const session on(*this);
-  workroom room(on);
-  layout_builder builder(on, room, matrix.rows, matrix.columns, matrix.entries,
+  plan_scratch scratch(on);
+  layout_builder builder(on, scratch, matrix.rows, matrix.columns, matrix.entries,
                          layout_builder::order::sorted);
-  room.start();
+  scratch.start();
   run(on, kernels::rekey, terms.layout.runs.size * kernels::run_lanes,
       {terms_of(terms.layout, terms.order), false, builder.keys()});
   builder.build(nullptr, nullptr);
-  return builder.layout(room.read_back());
+  return builder.layout(scratch.read_back());
 }
 
 core::device_memory planning_queue::permuted(const std::byte* from, std::int64_t element_bytes,

@@ -228,12 +228,12 @@ __global__ void __launch_bounds__(block_threads) scatter_kernel(const scatter_ar
   if (i >= nnz) return;
   const std::int64_t spare = nnz > longest ? nnz - longest : 0;
   const index column = with.columns[(spare * ((2 * stretch) + 1) / (2 * with.stretches)) + i];
-  const index place =
+  const index bucket =
       sparse::hashed(column / sparse::neighbouring_columns, scatter_arguments::table_bits);
   std::uint32_t* const word =
-      &with.tables[(stretch * scatter_arguments::table_words) + (place / 32)];
-  const std::uint32_t bit = 1U << (place % 32);
-  if ((atomicOr(word, bit) & bit) == 0) atomicAdd(&with.found->places, 1U);
+      &with.tables[(stretch * scatter_arguments::table_words) + (bucket / 32)];
+  const std::uint32_t bit = 1U << (bucket % 32);
+  if ((atomicOr(word, bit) & bit) == 0) atomicAdd(&with.found->column_groups, 1U);
 }
 
 __global__ void __launch_bounds__(block_threads) number_kernel(const number_arguments with) {
@@ -267,7 +267,7 @@ cudaError_t cut_runs(const grid& on, const cut_arguments& arguments) {
   return launch(cut_kernel, on, arguments);
 }
 
-cudaError_t count_places(const grid& on, const scatter_arguments& arguments) {
+cudaError_t count_column_groups(const grid& on, const scatter_arguments& arguments) {
   return launch(scatter_kernel, on, arguments);
 }
 

@@ -29,7 +29,7 @@ struct summary {
   std::uint32_t runs;
   std::array<std::uint32_t, most_passes> joins;
   /// Distinct column groups in each sampled stretch, summed. Gives the scatter.
-  std::uint32_t places;
+  std::uint32_t column_groups;
 
   std::uint32_t has_unusual_value;  ///< The host must store the values instead.
   std::uint32_t underflows;
@@ -182,7 +182,7 @@ cudaError_t rekey(const grid& on, const rekey_arguments& arguments);
 cudaError_t mark_terms(const grid& on, const mark_arguments& arguments);
 cudaError_t write_terms(const grid& on, const term_arguments& arguments);
 cudaError_t cut_runs(const grid& on, const cut_arguments& arguments);
-cudaError_t count_places(const grid& on, const scatter_arguments& arguments);
+cudaError_t count_column_groups(const grid& on, const scatter_arguments& arguments);
 cudaError_t number_terms(const grid& on, const number_arguments& arguments);
 cudaError_t round_values(const grid& on, const store_arguments& arguments);
 cudaError_t pay_debts(const grid& on, const store_arguments& arguments);
