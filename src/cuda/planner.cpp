@@ -259,14 +259,14 @@ class value_rounder {
       : on_(on),
         scratch_(scratch),
         given_(given),
-        keeps_accounts_(given.may_underflow && !is_too_wide(most)),
-        row_accounts_(scratch.add_zeros<kernels::account>(keeps_accounts_ ? most.rows : 0)),
-        column_accounts_(scratch.add_zeros<kernels::account>(keeps_accounts_ ? most.columns : 0)),
+        tracks_excess_(given.may_underflow && !is_too_wide(most)),
+        row_excess_(scratch.add_zeros<kernels::excess_error>(tracks_excess_ ? most.rows : 0)),
+        column_excess_(scratch.add_zeros<kernels::excess_error>(tracks_excess_ ? most.columns : 0)),
         stored_(room_for<std::byte>(on, most.nnz * size_of(given.type))) {}
 
   void round(const kernels::run_terms& terms) const {
     if (stored_.size == 0) return;
-    static_assert(kernels::account_bits < sparse::unit_bits);
+    static_assert(kernels::excess_error_bits < sparse::unit_bits);
     const sparse::format_range format(given_.type);
     const int largest_loss = format.min_exponent - format.fraction_bits - 1;
     const kernels::store_arguments arguments{
@@ -282,23 +282,23 @@ class value_rounder {
         .complex_stored = is_complex(given_.type),
         .roundoff = format.roundoff(),
         .tolerated = format.roundoff() * sparse::tolerated_share,
-        .per_unit = keeps_accounts_ ? std::ldexp(1.0, kernels::account_bits - largest_loss) : 0,
-        .row_accounts = keeps_accounts_ ? scratch_[row_accounts_] : nullptr,
-        .column_accounts = keeps_accounts_ ? scratch_[column_accounts_] : nullptr,
+        .per_unit = tracks_excess_ ? std::ldexp(1.0, kernels::excess_error_bits - largest_loss) : 0,
+        .row_excess = tracks_excess_ ? scratch_[row_excess_] : nullptr,
+        .column_excess = tracks_excess_ ? scratch_[column_excess_] : nullptr,
         .found = scratch_.found()};
     const std::int64_t threads = terms.run_count * kernels::run_lanes;
     run(on_, kernels::round_values, threads, arguments);
-    if (keeps_accounts_) run(on_, kernels::pay_debts, threads, arguments);
+    if (tracks_excess_) run(on_, kernels::subtract_tolerances, threads, arguments);
   }
 
   [[nodiscard]] std::optional<gpu::rounded_values> result(const kernels::summary& found,
                                                           std::int64_t nnz) const {
-    if (found.has_unusual_value != 0 || found.debtors != 0) return std::nullopt;
+    if (found.has_unusual_value != 0 || found.over_tolerance != 0) return std::nullopt;
     return gpu::rounded_values{{stored_.memory, nnz * size_of(given_.type)}, found.underflows};
   }
 
  private:
-  /// Whether an account for each column would take more memory than the rest of the plan.
+  /// Whether an `excess_error` for each column would take more memory than the rest of the plan.
   static bool is_too_wide(const sparse::outline& matrix) {
     return matrix.columns > (4 * (matrix.rows + matrix.entries)) + (1 << 22);
   }
@@ -306,9 +306,9 @@ class value_rounder {
   const session& on_;
   const plan_scratch& scratch_;
   const gpu::given_values& given_;
-  bool keeps_accounts_;
-  plan_scratch::part<kernels::account> row_accounts_;
-  plan_scratch::part<kernels::account> column_accounts_;
+  bool tracks_excess_;
+  plan_scratch::part<kernels::excess_error> row_excess_;
+  plan_scratch::part<kernels::excess_error> column_excess_;
   resident<std::byte> stored_;
 };
 

@@ -33,7 +33,7 @@ struct summary {
 
   std::uint32_t has_unusual_value;  ///< The host must store the values instead.
   std::uint32_t underflows;
-  std::uint32_t debtors;  ///< The rows and columns that underflow may have harmed.
+  std::uint32_t over_tolerance;  ///< The rows and columns that underflow may have harmed.
 };
 
 struct integers {
@@ -151,10 +151,10 @@ struct number_arguments {
 
 /// The underflow error of a row or column, less the error that it tolerates, in fixed point. The
 /// amount is signed, but atomicAdd needs an unsigned type.
-using account = unsigned long long;  // NOLINT(google-runtime-int)
+using excess_error = unsigned long long;  // NOLINT(google-runtime-int)
 
-/// The largest error that underflow can cause in one number is 2^account_bits units of an account.
-inline constexpr int account_bits = 10;
+/// The largest error that underflow can cause in one number is 2^excess_error_bits units.
+inline constexpr int excess_error_bits = 10;
 
 struct store_arguments {
   run_terms terms;
@@ -170,10 +170,10 @@ struct store_arguments {
   bool complex_stored;
   double roundoff;
   double tolerated;  ///< The error allowed in a row or column, relative to its sum of magnitudes.
-  double per_unit;   ///< Multiplies an error to give the units of an account.
+  double per_unit;   ///< Multiplies an error to give the units of `excess_error`.
 
-  account* row_accounts;  ///< Zeroed. If null, any underflow error sets `has_unusual_value`.
-  account* column_accounts;
+  excess_error* row_excess;  ///< Zeroed. If null, any underflow error sets `has_unusual_value`.
+  excess_error* column_excess;
   summary* found;
 };
 
@@ -185,6 +185,6 @@ cudaError_t cut_runs(const grid& on, const cut_arguments& arguments);
 cudaError_t count_column_groups(const grid& on, const scatter_arguments& arguments);
 cudaError_t number_terms(const grid& on, const number_arguments& arguments);
 cudaError_t round_values(const grid& on, const store_arguments& arguments);
-cudaError_t pay_debts(const grid& on, const store_arguments& arguments);
+cudaError_t subtract_tolerances(const grid& on, const store_arguments& arguments);
 
 }  // namespace mezzo::cuda::kernels

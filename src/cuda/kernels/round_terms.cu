@@ -1,11 +1,11 @@
 // Sums each term's entries in order, rounds the sum once, and checks that the matrix needs no
 // scales.
 //
-// As in `sparse/scaling/damage.cpp`, each row and column has an *account*. Underflow error adds a
-// *debt*, and each term makes a *payment*: the error that its magnitude makes tolerable. An account
-// that stays positive may need scales. Amounts are integers, so the order of the atomics does not
-// matter. Debts are overstated and payments understated by more than the host's own rounding, so
-// the host would clear every account that is cleared here.
+// The test is that of `sparse/scaling/damage.cpp`. Each row and column sums its underflow error,
+// and then subtracts each term's tolerance: the error that the term's magnitude makes tolerable. A
+// row or column whose excess stays positive may need scales. Amounts are integers, so the order of
+// the atomics does not matter. Errors are overstated and tolerances understated by more than the
+// host's own rounding, so the host would accept every row and column that is accepted here.
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -52,14 +52,14 @@ __device__ double part_of_term(const store_arguments& with, std::int64_t term, i
   return may_be_inexact || may_have_overflowed ? std::numeric_limits<double>::quiet_NaN() : sum;
 }
 
-__device__ void charge(account* owing, account debt, summary& found) {
-  if (atomicAdd(owing, debt) == 0) atomicAdd(&found.debtors, 1U);
+__device__ void add_error(excess_error* total, excess_error underflow_error, summary& found) {
+  if (atomicAdd(total, underflow_error) == 0) atomicAdd(&found.over_tolerance, 1U);
 }
 
 __device__ void store_term(const store_arguments& with, index row, index column,
                            std::int64_t term) {
   const int parts = with.complex_stored ? 2 : 1;
-  account debt = 0;
+  excess_error underflow_error = 0;
   bool wants_zero = true;
   bool got_zero = true;
   for (int part = 0; part < parts; ++part) {
@@ -69,16 +69,16 @@ __device__ void store_term(const store_arguments& with, index row, index column,
     got_zero = got_zero && got == 0;
     if (got == wanted) continue;
     const double excess = std::fabs(got - wanted) - (with.roundoff * std::fabs(wanted));
-    if (!std::isfinite(got) || (excess > 0 && with.row_accounts == nullptr)) {
+    if (!std::isfinite(got) || (excess > 0 && with.row_excess == nullptr)) {
       raise_flag(with.found->has_unusual_value);
     } else if (excess > 0) {
-      debt += static_cast<account>(excess * with.per_unit) + 2;
+      underflow_error += static_cast<excess_error>(excess * with.per_unit) + 2;
     }
   }
   if (got_zero && !wants_zero) atomicAdd(&with.found->underflows, 1U);
-  if (debt == 0) return;
-  charge(with.row_accounts + row, debt, *with.found);
-  charge(with.column_accounts + column, debt, *with.found);
+  if (underflow_error == 0) return;
+  add_error(with.row_excess + row, underflow_error, *with.found);
+  add_error(with.column_excess + column, underflow_error, *with.found);
 }
 
 __global__ void __launch_bounds__(block_threads, 2) round_kernel(const store_arguments with) {
@@ -89,7 +89,7 @@ __global__ void __launch_bounds__(block_threads, 2) round_kernel(const store_arg
 }
 
 /// The error that a term makes tolerable, from a lower bound on its magnitude before rounding.
-__device__ account payment_of(const store_arguments& with, std::int64_t term) {
+__device__ excess_error tolerance_of(const store_arguments& with, std::int64_t term) {
   const int parts = with.complex_stored ? 2 : 1;
   double size = 0;
   for (int part = 0; part < parts; ++part) {
@@ -97,31 +97,33 @@ __device__ account payment_of(const store_arguments& with, std::int64_t term) {
     if (!std::isfinite(got)) return 0;
     size = std::fmax(size, std::fabs(got));
   }
-  const double least = (size * (1 - with.roundoff) * with.per_unit) - (1 << account_bits);
-  // The cap keeps the payments of 2^31 terms from overflowing an account.
+  const double least = (size * (1 - with.roundoff) * with.per_unit) - (1 << excess_error_bits);
+  // The cap keeps the tolerances of 2^31 terms from overflowing an `excess_error`.
   constexpr double most = 0x1p31;
-  return static_cast<account>(std::fmin(std::fmax((least * with.tolerated) - 1, 0.0), most));
+  return static_cast<excess_error>(std::fmin(std::fmax((least * with.tolerated) - 1, 0.0), most));
 }
 
-/// The volatile read sees other blocks' payments, so a hub takes no more atomics once it is paid
-/// off.
-__device__ bool owes(const account* owing) {
-  return static_cast<std::int64_t>(*static_cast<const volatile account*>(owing)) > 0;
+/// The volatile read sees other blocks' subtractions, so a hub takes no more atomics once it is
+/// within tolerance.
+__device__ bool is_over_tolerance(const excess_error* total) {
+  return static_cast<std::int64_t>(*static_cast<const volatile excess_error*>(total)) > 0;
 }
 
-__device__ void pay(account* owing, account payment, summary& found) {
-  if (payment == 0 || !owes(owing)) return;
-  const auto before = static_cast<std::int64_t>(atomicAdd(owing, 0 - payment));
-  if (before > 0 && std::cmp_less_equal(before, payment)) atomicAdd(&found.debtors, ~0U);
+__device__ void subtract_tolerance(excess_error* total, excess_error tolerance, summary& found) {
+  if (tolerance == 0 || !is_over_tolerance(total)) return;
+  const auto before = static_cast<std::int64_t>(atomicAdd(total, 0 - tolerance));
+  if (before > 0 && std::cmp_less_equal(before, tolerance)) atomicAdd(&found.over_tolerance, ~0U);
 }
 
-__global__ void __launch_bounds__(block_threads) pay_kernel(const store_arguments with) {
-  if (with.found->debtors == 0) return;
+__global__ void __launch_bounds__(block_threads) tolerance_kernel(const store_arguments with) {
+  if (with.found->over_tolerance == 0) return;
   for_each_term(with.terms, [&](index row, index column, std::int64_t term) {
-    if (!owes(with.row_accounts + row) && !owes(with.column_accounts + column)) return;
-    const account payment = payment_of(with, term);
-    pay(with.row_accounts + row, payment, *with.found);
-    pay(with.column_accounts + column, payment, *with.found);
+    if (!is_over_tolerance(with.row_excess + row) &&
+        !is_over_tolerance(with.column_excess + column))
+      return;
+    const excess_error tolerance = tolerance_of(with, term);
+    subtract_tolerance(with.row_excess + row, tolerance, *with.found);
+    subtract_tolerance(with.column_excess + column, tolerance, *with.found);
   });
 }
 
@@ -131,8 +133,8 @@ cudaError_t round_values(const grid& on, const store_arguments& arguments) {
   return launch(round_kernel, on, arguments);
 }
 
-cudaError_t pay_debts(const grid& on, const store_arguments& arguments) {
-  return launch(pay_kernel, on, arguments);
+cudaError_t subtract_tolerances(const grid& on, const store_arguments& arguments) {
+  return launch(tolerance_kernel, on, arguments);
 }
 
 }  // namespace mezzo::cuda::kernels
