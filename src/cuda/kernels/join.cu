@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(block_threads)
   const std::int64_t step = with.slots_apart * out.partial_step;
   const auto count = static_cast<int>(job.sums);
   pack<Real, 2> totals{};
-  unsigned spoiled = 0;
+  unsigned non_finite_operands = 0;
 #pragma unroll
   for (int i = 0; i < 2; ++i) {
     if (first + i >= out.numbers) continue;
@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(block_threads)
     const std::int64_t best = out.reduce.selects ? best_of(sums, step, count) * step : 0;
     totals[i] = out.reduce.selects ? sums[best] : sum_of(sums, step, count);
     for (int run = 0; !std::isfinite(totals[i]) && run < count; ++run) {
-      spoiled |= std::isfinite(sums[run * step]) ? 0 : 1U << i;
+      non_finite_operands |= std::isfinite(sums[run * step]) ? 0 : 1U << i;
     }
     sums[0] = totals[i];
     if (out.winners == nullptr) continue;
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(block_threads)
   if (!may_overflow(out.overflow, totals)) return;
   const place at{0, job.row, first, before<2>(first, out.numbers)};
   const unsigned written = job.row_length > 0 ? not_finite_in_row<2>(out, at) : not_finite(totals);
-  report_overflow(out.overflow, written, spoiled, out.complex);
+  report_overflow(out.overflow, written, non_finite_operands, out.complex);
 }
 
 }  // namespace

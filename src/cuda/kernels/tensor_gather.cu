@@ -6,8 +6,8 @@
 //
 // A block's zeros would carry an infinity or NaN of B to rows that have no term there. Some sum is
 // then always non-finite, so the warp checks once, at the end. If the check fails, the warp sums
-// again with B's non-finite numbers as zeros, and `mend` recomputes the results that really depend
-// on them.
+// again with B's non-finite numbers as zeros, and `recompute_non_finite` recomputes the results
+// that really depend on them.
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -30,17 +30,18 @@ __device__ std::uint32_t finite_or_zero(std::uint32_t pair) {
   return pair & (((pair & low) == low ? 0 : 0xffffU) | ((pair & high) == high ? 0 : 0xffff0000U));
 }
 
-struct mended {
+struct row_sums {
   pack<float, pack_numbers> sums;
-  unsigned spoiled;  ///< The mask of sums that have a non-finite operand.
+  unsigned non_finite_operands;  ///< The mask of sums that have a non-finite operand.
 };
 
 /// Recomputes, term by term, the sums of one row that have a non-finite operand.
 template <class T>
-__device__ __noinline__ mended mend(const tensor_gather_arguments& with, const segment& own,
-                                    int row, int first, pack<float, pack_numbers> sums) {
+__device__ __noinline__ row_sums recompute_non_finite(const tensor_gather_arguments& with,
+                                                      const segment& own, int row, int first,
+                                                      pack<float, pack_numbers> sums) {
   pack<float, pack_numbers> in_turn{};
-  unsigned spoiled = 0;
+  unsigned non_finite_operands = 0;
   const std::uint16_t* value = with.values + own.first_terms[row];
   for (sparse::index i = 0; i < own.blocks; ++i) {
     const column_block& block = with.a.blocks[own.first_block + i];
@@ -50,14 +51,15 @@ __device__ __noinline__ mended mend(const tensor_gather_arguments& with, const s
       const std::byte* b = with.b + (std::uint64_t{block.columns[column]} * with.b_row_step);
       const auto numbers =
           stored_pack<T, pack_numbers>::at(b + (first * sizeof(T))).template widened<float>();
-      spoiled |= std::isfinite(a) ? not_finite(numbers) : ~0U;
+      non_finite_operands |= std::isfinite(a) ? not_finite(numbers) : ~0U;
 #pragma unroll
       for (int j = 0; j < pack_numbers; ++j) in_turn[j] = std::fma(a, numbers[j], in_turn[j]);
     }
   }
 #pragma unroll
-  for (int j = 0; j < pack_numbers; ++j) sums[j] = (spoiled >> j) % 2 == 1 ? in_turn[j] : sums[j];
-  return {sums, spoiled};
+  for (int j = 0; j < pack_numbers; ++j)
+    sums[j] = (non_finite_operands >> j) % 2 == 1 ? in_turn[j] : sums[j];
+  return {sums, non_finite_operands};
 }
 
 /// One warp's shared memory. At the end, the sums pass through it to be transposed.
@@ -91,9 +93,9 @@ class tensor_gatherer {
         lane_(lane_in_warp()),
         first_((static_cast<int>(blockIdx.y) * Columns) + (lane_ % row_packs * pack_numbers)) {}
 
-  /// Returns whether every sum of the warp is finite. `zeroes_spoilers` reads B's non-finite
+  /// Returns whether every sum of the warp is finite. `masks_non_finite` reads B's non-finite
   /// numbers as zeros.
-  __device__ bool sum(bool zeroes_spoilers) {
+  __device__ bool sum(bool masks_non_finite) {
     sums_ = {};
     std::array<column_list, stages> columns;
 #pragma unroll
@@ -113,7 +115,7 @@ class tensor_gatherer {
       const right_fragment a{values[0] | (values[1] << 16), values[2] | (values[3] << 16)};
       values = take_values(mask, term);
       mask = mask_of(block + 2);
-      multiply(stage, a, zeroes_spoilers);
+      multiply(stage, a, masks_non_finite);
       stage = stage + 1 < stages ? stage + 1 : 0;
     }
     __syncwarp();
@@ -133,12 +135,12 @@ class tensor_gatherer {
     const auto rows = static_cast<int>(own_.rows);
 #pragma unroll 1
     for (int row = lane_ / row_packs; row < rows; row += rows_at_once) {
-      mended result{};
+      row_sums result{};
 #pragma unroll
       for (int i = 0; i < pack_numbers; ++i) {
         result.sums[i] = shared_.sums[row][(lane_ % row_packs * pack_numbers) + i];
       }
-      if (!all_finite) result = mend<T>(with_, own_, row, first_, result.sums);
+      if (!all_finite) result = recompute_non_finite<T>(with_, own_, row, first_, result.sums);
       write_pack(row, result);
     }
   }
@@ -197,7 +199,7 @@ class tensor_gatherer {
     if (!ptx::is_turing()) ptx::cp_async_commit_group();
   }
 
-  __device__ void multiply(int stage, const right_fragment& a, bool zeroes_spoilers) {
+  __device__ void multiply(int stage, const right_fragment& a, bool masks_non_finite) {
     // The four matrices are two neighbouring packs of B's first eight rows, and then of its last.
     const int row = (lane_ % 8) + (lane_ / 16 * 8);
     std::array<left_fragment, steps> b;
@@ -205,7 +207,7 @@ class tensor_gatherer {
     for (int i = 0; i < steps; ++i) {
       b[i] = ptx::ldmatrix_x4_trans(&shared_.pack_of_b(stage, row, (2 * i) + (lane_ / 8 % 2)));
     }
-    if (zeroes_spoilers) {
+    if (masks_non_finite) {
 #pragma unroll
       for (int i = 0; i < 4 * steps; ++i) b[i / 4][i % 4] = finite_or_zero<T>(b[i / 4][i % 4]);
     }
@@ -219,7 +221,7 @@ class tensor_gatherer {
     return terms;
   }
 
-  __device__ void write_pack(int row, const mended& result) const {
+  __device__ void write_pack(int row, const row_sums& result) const {
     const row_results& out = with_.out;
     const bool suspect = may_overflow(out.overflow, result.sums);
     const place at{0, own_.first_row + row, first_, before<pack_numbers>(first_, out.numbers)};
@@ -235,7 +237,7 @@ class tensor_gatherer {
           .write(reinterpret_cast<std::byte*>(partial));
       if (suspect) written = not_finite(result.sums) & at.mask;
     }
-    report_overflow(out.overflow, written, result.spoiled, false);
+    report_overflow(out.overflow, written, result.non_finite_operands, false);
   }
 
   const tensor_gather_arguments& with_;
