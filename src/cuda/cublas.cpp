@@ -6,7 +6,7 @@
 namespace mezzo::cuda {
 
 cublas::cublas() {
-  const beside_capture relaxed;
+  const relaxed_capture_mode relaxed;
   check(create(&handle));
 }
 

@@ -18,7 +18,7 @@ class planned_product {
   planned_product(const blas_session& with, const core::gemm_problem& problem)
       : problem_(problem), axis_(problem_.lead_with_longest_axis()) {
     if (problem_.is_empty() || !problem_.multiplies()) return;
-    const auto first = as_it_lies(problem_.member(0));
+    const auto first = without_staging(problem_.member(0));
     if (first && first->suits_gemm()) return;
     if (first && problem_.batch_rank <= 1) fp8_ = fp8_product::of(with, *first);
     if (!fp8_) staged_.emplace(problem_, with.on.scratch_budget());
@@ -47,14 +47,15 @@ class planned_product {
       } else if (staged_) {
         staged_->run(with, first, scratch);
       } else {
-        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): all members lie as the first does.
-        with.run(as_it_lies(first).value());
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): all members have the same layout.
+        with.run(without_staging(first).value());
       }
     }
   }
 
  private:
-  [[nodiscard]] std::optional<blas_product> as_it_lies(const core::gemm_operands& first) const {
+  [[nodiscard]] std::optional<blas_product> without_staging(
+      const core::gemm_operands& first) const {
     if (problem_.part) return std::nullopt;
     auto product = blas_product::of({first.a, axis_.a_step}, {first.b, axis_.b_step},
                                     {first.c, axis_.c_step}, axis_.size);

@@ -5,7 +5,7 @@
 namespace mezzo::cuda {
 
 pool::pool(int device, std::uint64_t kept_bytes) {
-  const beside_capture relaxed;
+  const relaxed_capture_mode relaxed;
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, device};
@@ -54,7 +54,7 @@ void pool::follow(cudaStream_t stream) const noexcept {
 void pool::release(void* memory, usage made, std::uint64_t stream_id,
                    cudaStream_t stream) const noexcept {
   const std::scoped_lock lock(busy_);
-  const beside_capture relaxed;
+  const relaxed_capture_mode relaxed;
   if (made == usage_ && made.stream_id == stream_id) {
     cudaFreeAsync(memory, stream);
     if (stream != cudaStreamLegacy) cudaEventRecord(last_call_, stream);

@@ -38,7 +38,7 @@ struct marker final : core::marker {
   cudaError_t ask(cudaError_t (*question)(cudaEvent_t)) const {
     if (captured) core::fail("event: it was recorded in a graph, so only a stream can wait for it");
     const using_device current(gpu_index);
-    const beside_capture relaxed;
+    const relaxed_capture_mode relaxed;
     return question(handle);
   }
 
@@ -99,7 +99,7 @@ queue::~queue() {
 
 core::device_memory queue::allocate(std::int64_t bytes) const {
   const session held(*this);
-  const beside_capture relaxed;
+  const relaxed_capture_mode relaxed;
   // During capture, a pool allocation would belong to the graph and exist only once it had run.
   const bool for_a_graph = capturing();
   const pool* from = for_a_graph ? nullptr : gpu_.memory_pool();
@@ -134,16 +134,16 @@ void queue::release(const hardware& device, void* memory,
   }
 }
 
-std::byte* queue::reserve(reused& room, std::int64_t bytes) const {
+std::byte* queue::reserve(reusable_buffer& buffer, std::int64_t bytes) const {
   if (bytes == 0) return nullptr;
-  if (bytes > room.bytes) {
-    if (room.in_a_graph) kept_for_graphs_.push_back(room.memory);
-    room = {};
-    room.memory = allocate(core::room_to_grow(bytes));
-    room.bytes = core::room_to_grow(bytes);
+  if (bytes > buffer.bytes) {
+    if (buffer.in_a_graph) kept_for_graphs_.push_back(buffer.memory);
+    buffer = {};
+    buffer.memory = allocate(core::room_to_grow(bytes));
+    buffer.bytes = core::room_to_grow(bytes);
   }
-  room.in_a_graph = room.in_a_graph || capturing();
-  return room.memory.get();
+  buffer.in_a_graph = buffer.in_a_graph || capturing();
+  return buffer.memory.get();
 }
 
 void queue::clear(void* memory, std::int64_t bytes) const {
@@ -176,7 +176,7 @@ void queue::download(const void* memory, void* host, std::int64_t bytes) const {
 void queue::synchronize() const {
   const using_device current(gpu_.index());
   check_may_wait();
-  const beside_capture relaxed;
+  const relaxed_capture_mode relaxed;
   check(cudaStreamSynchronize(stream_), "finish a stream's work");
 }
 

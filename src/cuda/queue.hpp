@@ -47,13 +47,13 @@ class queue : public core::backend {
   friend class session;
 
   /// A buffer that successive calls reuse. It grows on demand.
-  struct reused {
+  struct reusable_buffer {
     core::device_memory memory;
     std::int64_t bytes = 0;
     bool in_a_graph = false;
   };
 
-  std::byte* reserve(reused& room, std::int64_t bytes) const;
+  std::byte* reserve(reusable_buffer& buffer, std::int64_t bytes) const;
   static void release(const hardware& device, void* memory,
                       std::optional<pool::usage> pooled) noexcept;
 
@@ -65,8 +65,8 @@ class queue : public core::backend {
   std::thread::id maker_ = std::this_thread::get_id();
 
   mutable std::recursive_mutex busy_;
-  mutable reused scratch_;
-  mutable reused workspace_;
+  mutable reusable_buffer scratch_;
+  mutable reusable_buffer workspace_;
   /// A CUDA graph may be replayed at any time, so memory that it may use lives as long as the
   /// stream.
   mutable std::vector<core::device_memory> kept_for_graphs_;

@@ -25,12 +25,12 @@ class using_device {
 
 /// Switches this thread to relaxed capture mode, so that allocating memory or querying an event
 /// does not invalidate a graph capture in progress.
-class beside_capture {
+class relaxed_capture_mode {
  public:
-  beside_capture() noexcept { cudaThreadExchangeStreamCaptureMode(&other_); }
-  beside_capture(const beside_capture&) = delete;
-  beside_capture& operator=(const beside_capture&) = delete;
-  ~beside_capture() { cudaThreadExchangeStreamCaptureMode(&other_); }
+  relaxed_capture_mode() noexcept { cudaThreadExchangeStreamCaptureMode(&other_); }
+  relaxed_capture_mode(const relaxed_capture_mode&) = delete;
+  relaxed_capture_mode& operator=(const relaxed_capture_mode&) = delete;
+  ~relaxed_capture_mode() { cudaThreadExchangeStreamCaptureMode(&other_); }
 
  private:
   cudaStreamCaptureMode other_ = cudaStreamCaptureModeRelaxed;

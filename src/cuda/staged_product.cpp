@@ -33,19 +33,19 @@ bool should_transpose(const core::gemm_problem& problem) {
   return !problem.c.has_dense_rows();
 }
 
-/// Describes a row-major batch in the scratch at `room`, with its rows and columns padded.
-batch in_room(std::byte* room, dtype type, std::int64_t rows, std::int64_t columns) {
-  const matrix whole = matrix::dense(room, type, padded(rows), padded(columns));
+/// Describes a row-major batch in `buffer`, with its rows and columns padded.
+batch padded_batch(std::byte* buffer, dtype type, std::int64_t rows, std::int64_t columns) {
+  const matrix whole = matrix::dense(buffer, type, padded(rows), padded(columns));
   return {whole.block(0, rows, 0, columns), whole.rows * whole.row_step};
 }
 
-/// Copies x to the scratch at `room`, as `type`. A broadcast batch (step zero) is copied once.
+/// Copies x to `buffer`, as `type`. A broadcast batch (step zero) is copied once.
 const_batch copied(const session& on, const const_batch& x, std::int64_t members, dtype type,
-                   bool by_columns, std::byte* room) {
+                   bool by_columns, std::byte* buffer) {
   const const_matrix source = by_columns ? x.first.transposed() : x.first;
-  batch target = in_room(room, type, source.rows, source.columns);
+  batch target = padded_batch(buffer, type, source.rows, source.columns);
   if (x.step == 0) members = 1;
-  if (type == dtype::i8) on.memory().clear(room, members * target.step);
+  if (type == dtype::i8) on.memory().clear(buffer, members * target.step);
   copy(on, {source, x.step}, target, members);
   if (type == dtype::i8) {
     target.first.rows = padded(source.rows);
@@ -95,7 +95,7 @@ bool staged_product::can_read(const const_matrix& x, std::int64_t step) const {
   return (!is_complex(x.type) || x.has_dense_rows()) && blas_matrix::of({x.parts(), step});
 }
 
-staged_product::rooms staged_product::rooms_for(const tile& size) const {
+staged_product::buffer_sizes staged_product::buffer_sizes_for(const tile& size) const {
   const std::int64_t a_parts = complex_a_ ? 2 : 1;
   const std::int64_t b_parts = a_parts * (complex_b_ ? 2 : 1);
   const std::int64_t depth = padded(size.k) * size_of(part_) * size.members;
@@ -105,7 +105,7 @@ staged_product::rooms staged_product::rooms_for(const tile& size) const {
 }
 
 std::int64_t staged_product::bytes_for(const tile& size) const {
-  const rooms each = rooms_for(size);
+  const buffer_sizes each = buffer_sizes_for(size);
   return each.a + each.b + each.c;
 }
 
@@ -117,23 +117,23 @@ std::string staged_product::description() const {
 }
 
 const_batch staged_product::left(const session& on, const const_batch& a, std::int64_t members,
-                                 std::byte* room) const {
+                                 std::byte* buffer) const {
   if (!copies_a_) return {a.first.parts(), a.step};
   // A real tile keeps its row- or column-major order, which is quickest to copy.
   const bool by_columns = !complex_a_ && part_ != dtype::i8 && !a.first.has_dense_rows();
-  return copied(on, a, members, complex_a_ ? complex_type(part_) : part_, by_columns, room);
+  return copied(on, a, members, complex_a_ ? complex_type(part_) : part_, by_columns, buffer);
 }
 
 const_batch staged_product::right(const session& on, const const_batch& b, std::int64_t members,
-                                  std::byte* room) const {
+                                  std::byte* buffer) const {
   if (!copies_b_) return {b.first.parts(), b.step};
   const dtype type = complex_b_ ? complex_type(part_) : part_;
   if (!complex_a_) {
     const bool by_columns = !complex_b_ && (part_ == dtype::i8 || !b.first.has_dense_rows());
-    return copied(on, b, members, type, by_columns, room);
+    return copied(on, b, members, type, by_columns, buffer);
   }
   if (b.step == 0) members = 1;
-  const auto [both, step] = in_room(room, type, 2 * b.first.rows, b.first.columns);
+  const auto [both, step] = padded_batch(buffer, type, 2 * b.first.rows, b.first.columns);
   matrix plain = both.row_range(0, b.first.rows);
   plain.row_step *= 2;
   matrix turned = plain;
@@ -151,13 +151,13 @@ void staged_product::run_tile(const blas_session& with, const core::gemm_operand
                               std::int64_t members, std::int64_t diagonal,
                               std::byte* scratch) const {
   const auto& [a, b, c] = part;
-  const rooms room = rooms_for(tile_);
-  const batch wide = in_room(scratch + room.a + room.b, sum_type_, c.rows, c.columns);
+  const buffer_sizes sizes = buffer_sizes_for(tile_);
+  const batch wide = padded_batch(scratch + sizes.a + sizes.b, sum_type_, c.rows, c.columns);
   for (std::int64_t p = 0; p < a.columns; p += tile_.k) {
     const std::int64_t depth = std::min(tile_.k, a.columns - p);
     const const_batch x = left(with.on, {a.column_range(p, depth), axis_.a_step}, members, scratch);
     const const_batch y =
-        right(with.on, {b.row_range(p, depth), axis_.b_step}, members, scratch + room.a);
+        right(with.on, {b.row_range(p, depth), axis_.b_step}, members, scratch + sizes.a);
     const matrix sums = wide.first.parts().block(0, x.first.rows, 0, y.first.columns);
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): each of the three was made to suit.
     blas_product product = blas_product::of(x, y, {sums, wide.step}, members).value();

@@ -34,7 +34,7 @@ class staged_product {
     std::int64_t k;
     std::int64_t members;
   };
-  struct rooms {
+  struct buffer_sizes {
     std::int64_t a;
     std::int64_t b;
     std::int64_t c;
@@ -42,12 +42,12 @@ class staged_product {
 
   [[nodiscard]] core::gemm_operands oriented(const core::gemm_operands& given) const;
   [[nodiscard]] bool can_read(const core::const_matrix& x, std::int64_t step) const;
-  [[nodiscard]] rooms rooms_for(const tile& size) const;
+  [[nodiscard]] buffer_sizes buffer_sizes_for(const tile& size) const;
   [[nodiscard]] std::int64_t bytes_for(const tile& size) const;
   [[nodiscard]] const_batch left(const session& on, const const_batch& a, std::int64_t members,
-                                 std::byte* room) const;
+                                 std::byte* buffer) const;
   [[nodiscard]] const_batch right(const session& on, const const_batch& b, std::int64_t members,
-                                  std::byte* room) const;
+                                  std::byte* buffer) const;
   void run_tile(const blas_session& with, const core::gemm_operands& part, std::int64_t members,
                 std::int64_t diagonal, std::byte* scratch) const;
 

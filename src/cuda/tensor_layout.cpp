@@ -33,7 +33,7 @@ class window {
     for (int row = 0; row < window_rows; ++row) {
       next_[row] = start_of(row);
       end_[row] = start_of(row + 1);
-      look_at(row);
+      load_head(row);
     }
   }
 
@@ -48,14 +48,14 @@ class window {
         const unsigned has_term = heads_[row] == column ? 1 : 0;
         block.masks[row] |= has_term << i;
         next_[row] += has_term;
-        look_at(row);
+        load_head(row);
       }
     }
     return block;
   }
 
  private:
-  void look_at(int row) {
+  void load_head(int row) {
     heads_[row] = next_[row] < end_[row] ? columns_[next_[row]] : column_block::padding;
   }
 
