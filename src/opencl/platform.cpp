@@ -7,9 +7,9 @@
 
 #include "core/fail.hpp"
 #include "core/lazy.hpp"
-#include "opencl/kept_signals.hpp"
 #include "opencl/operations.hpp"
 #include "opencl/queue.hpp"
+#include "opencl/signal_handler_guard.hpp"
 
 namespace mezzo::opencl {
 namespace {
@@ -103,7 +103,7 @@ class all_devices final : public core::platform {
  public:
   all_devices() : absence_(loaded().absence) {
     if (!absence_.empty()) return;
-    const kept_signals handlers;
+    const signal_handler_guard handlers;
     const auto platforms = listed<cl_platform_id>(cl().clGetPlatformIDs);
     absence_ = platforms.empty() ? "the OpenCL loader finds no platform"
                                  : "no OpenCL platform has a device";

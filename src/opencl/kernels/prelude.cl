@@ -50,9 +50,9 @@ typedef N(whole) wholes;  ///< The integer vector that comparing two `reals` giv
 #endif
 
 #if GROUP > 1
-#define meet() barrier(CLK_LOCAL_MEM_FENCE)
+#define local_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #else
-#define meet()
+#define local_barrier()
 #endif
 
 INLINE long divide_up(long count, long unit) { return (count + unit - 1) / unit; }

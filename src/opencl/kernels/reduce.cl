@@ -126,7 +126,7 @@ KERNEL reduce(ADDRESS(x), ADDRESS(y), ADDRESS(tallies), const reduce_arguments w
     case of_magnitudes: *mine = sum_of_magnitudes(own, &with); break;
     default: *mine = leader(own, &with);
   }
-  meet();
+  local_barrier();
   if (get_local_id(0) != 0) return;
   tally total = of_items[0];
   for (int item = 1; item < GROUP; ++item) {

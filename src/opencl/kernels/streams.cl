@@ -55,7 +55,7 @@ KERNEL dots(ADDRESS(a), ADDRESS(b), ADDRESS(c), ADDRESS(flag), const gemm_argume
   }
   local reals of_items[GROUP];
   of_items[get_local_id(0)] = N(vload)(0, results);
-  meet();
+  local_barrier();
   if (get_local_id(0) != 0) return;
   reals total = of_items[0];
   for (int item = 1; item < GROUP; ++item) total += of_items[item];

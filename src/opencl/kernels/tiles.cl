@@ -144,7 +144,7 @@ KERNEL tiles(ADDRESS(a), ADDRESS(b), ADDRESS(c), ADDRESS(flag), const gemm_argum
           (local real*)a_slice, A_STEP, false, down, across);
     stage(AT(b) + member * with.b.member_step, &with.b, with.b_turned, done >> with.complex_a, left,
           of_b, (local real*)b_slice, B_STEP, with.complex_a, down, across);
-    meet();
+    local_barrier();
     for (int j = 0; j < blocks_across; ++j) {
       for (int i = 0; i < blocks_down; ++i) {
         add_slice((const local real*)a_slice + (i * SIDE + down) * ROWS * A_STEP,
@@ -152,7 +152,7 @@ KERNEL tiles(ADDRESS(a), ADDRESS(b), ADDRESS(c), ADDRESS(flag), const gemm_argum
                   blocks[j][i]);
       }
     }
-    meet();
+    local_barrier();
   }
 
   for (int i = 0; !outside && i < blocks_down; ++i) {

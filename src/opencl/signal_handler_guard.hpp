@@ -9,15 +9,15 @@ namespace mezzo::opencl {
 /// Restores, on destruction, each signal handler that changed since construction. The LLVM in PoCL
 /// installs one-shot handlers, which would kill Julia, whose garbage collector stops threads by
 /// SIGSEGV.
-class kept_signals {
+class signal_handler_guard {
  public:
-  kept_signals() {
+  signal_handler_guard() {
     for (int number = 1; number < count; ++number) sigaction(number, nullptr, &before_[number]);
   }
-  kept_signals(const kept_signals&) = delete;
-  kept_signals& operator=(const kept_signals&) = delete;
+  signal_handler_guard(const signal_handler_guard&) = delete;
+  signal_handler_guard& operator=(const signal_handler_guard&) = delete;
 
-  ~kept_signals() {
+  ~signal_handler_guard() {
     for (int number = 1; number < count; ++number) {
       struct sigaction now{};
       // PoCL needs SIGFPE, so that a kernel may divide an integer by zero.
