@@ -24,7 +24,7 @@ mezzo_view mezzo_transposed(mezzo_view x) {
 
 mezzo_status mezzo_column_major(const void* data, mezzo_dtype type, int64_t rows, int64_t columns,
                                 int64_t leading_dimension, mezzo_view* made) {
-  return giving(made, [&] {
+  return return_value(made, [&] {
     const const_view result(data, dtype_from(type), {rows, columns}, {1, leading_dimension});
     if (leading_dimension < rows) {
       throw misuse("the leading dimension is " + std::to_string(leading_dimension) +
@@ -36,7 +36,7 @@ mezzo_status mezzo_column_major(const void* data, mezzo_dtype type, int64_t rows
 
 mezzo_status mezzo_strided(const void* data, mezzo_dtype type, int32_t rank, const int64_t* shape,
                            const int64_t* strides, mezzo_device where, mezzo_view* made) {
-  return giving(made, [&] {
+  return return_value(made, [&] {
     const dims sizes = dims_from(rank, shape);
     const dims steps = strides != nullptr ? dims_from(rank, strides) : row_major_strides(sizes);
     return to_c(const_view(data, dtype_from(type), sizes, steps, device_from(where)));
@@ -45,12 +45,12 @@ mezzo_status mezzo_strided(const void* data, mezzo_dtype type, int32_t rank, con
 
 mezzo_status mezzo_array_new(mezzo_dtype type, int32_t rank, const int64_t* shape,
                              mezzo_device where, mezzo_array** made) {
-  return making(
+  return return_handle(
       made, [&] { return array(dtype_from(type), dims_from(rank, shape), device_from(where)); });
 }
 
 mezzo_status mezzo_share(const mezzo_view* host, mezzo_device where, mezzo_array** made) {
-  return making(made, [&] { return share(MEZZO_VIEW(host), device_from(where)); });
+  return return_handle(made, [&] { return share(MEZZO_VIEW(host), device_from(where)); });
 }
 
 const mezzo_view* mezzo_array_view(const mezzo_array* x) {

@@ -28,7 +28,7 @@ mezzo_status mezzo_matmul_each(const mezzo_product* products, size_t count) {
 
 mezzo_status mezzo_allocate_product(const mezzo_view* a, const mezzo_view* b, mezzo_dtype type,
                                     mezzo_array** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     return allocate_product(MEZZO_VIEW(a), MEZZO_VIEW(b), {.dtype = dtype_or_default(type)});
   });
 }
@@ -50,28 +50,29 @@ mezzo_status mezzo_herk(const mezzo_view* a, const mezzo_view* c, int32_t triang
 }
 
 mezzo_status mezzo_dot(const mezzo_view* x, const mezzo_view* y, mezzo_complex* sum) {
-  return giving(sum, [&] { return to_c(dot<std::complex<double>>(MEZZO_VIEW(x), MEZZO_VIEW(y))); });
+  return return_value(
+      sum, [&] { return to_c(dot<std::complex<double>>(MEZZO_VIEW(x), MEZZO_VIEW(y))); });
 }
 
 mezzo_status mezzo_dotc(const mezzo_view* x, const mezzo_view* y, mezzo_complex* sum) {
-  return giving(sum,
-                [&] { return to_c(dotc<std::complex<double>>(MEZZO_VIEW(x), MEZZO_VIEW(y))); });
+  return return_value(
+      sum, [&] { return to_c(dotc<std::complex<double>>(MEZZO_VIEW(x), MEZZO_VIEW(y))); });
 }
 
 mezzo_status mezzo_nrm2(const mezzo_view* x, double* norm) {
-  return giving(norm, [&] { return nrm2(MEZZO_VIEW(x)); });
+  return return_value(norm, [&] { return nrm2(MEZZO_VIEW(x)); });
 }
 
 mezzo_status mezzo_asum(const mezzo_view* x, double* sum) {
-  return giving(sum, [&] { return asum(MEZZO_VIEW(x)); });
+  return return_value(sum, [&] { return asum(MEZZO_VIEW(x)); });
 }
 
 mezzo_status mezzo_iamax(const mezzo_view* x, int64_t* index) {
-  return giving(index, [&] { return iamax(MEZZO_VIEW(x)); });
+  return return_value(index, [&] { return iamax(MEZZO_VIEW(x)); });
 }
 
 mezzo_status mezzo_iamin(const mezzo_view* x, int64_t* index) {
-  return giving(index, [&] { return iamin(MEZZO_VIEW(x)); });
+  return return_value(index, [&] { return iamin(MEZZO_VIEW(x)); });
 }
 
 mezzo_status mezzo_axpy(mezzo_complex alpha, const mezzo_view* x, const mezzo_view* y) {
@@ -96,7 +97,7 @@ mezzo_status mezzo_rotm(const mezzo_view* x, const mezzo_view* y, const double h
 }
 
 mezzo_status mezzo_rotg(double a, double b, mezzo_rotation* rotation) {
-  return giving(rotation, [&] {
+  return return_value(rotation, [&] {
     const auto [c, s, r, z] = rotg(a, b);
     return mezzo_rotation{c, s, r, z};
   });
@@ -104,7 +105,7 @@ mezzo_status mezzo_rotg(double a, double b, mezzo_rotation* rotation) {
 
 mezzo_status mezzo_complex_rotg(mezzo_complex a, mezzo_complex b,
                                 mezzo_complex_rotation* rotation) {
-  return giving(rotation, [&] {
+  return return_value(rotation, [&] {
     const auto [c, s, r] = rotg(number_from(a), number_from(b));
     return mezzo_complex_rotation{c, to_c(s), to_c(r)};
   });
@@ -112,7 +113,7 @@ mezzo_status mezzo_complex_rotg(mezzo_complex a, mezzo_complex b,
 
 mezzo_status mezzo_rotmg(double d1, double d2, double x1, double y1,
                          mezzo_modified_rotation* rotation) {
-  return giving(rotation, [&] {
+  return return_value(rotation, [&] {
     const modified_rotation found = rotmg(d1, d2, x1, y1);
     mezzo_modified_rotation result{found.d1, found.d2, found.x1, {}};
     std::ranges::copy(found.h, result.h);

@@ -44,7 +44,7 @@ mezzo_status failure(const char* function) noexcept {
   }
 }
 
-const char* kept(std::string_view text) {
+const char* thread_local_copy(std::string_view text) {
   thread_local std::string last;
   last = text;
   return last.c_str();

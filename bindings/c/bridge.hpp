@@ -64,13 +64,14 @@ T& at(T* pointer, const char* argument) {
 #define MEZZO_AT(pointer) ::mezzo::c::at(pointer, #pointer)
 #define MEZZO_VIEW(pointer) ::mezzo::c::view_of(MEZZO_AT(pointer))
 
-/// Copies text to a thread-local buffer, which is valid until this thread's next call of `kept`.
-const char* kept(std::string_view text);
+/// Copies text to a thread-local buffer, which is valid until this thread's next call of
+/// `thread_local_copy`.
+const char* thread_local_copy(std::string_view text);
 
 /// Stores what `work` returns in `*result`. A null `result` is an error.
 template <class Result, class Work>
-mezzo_status giving(Result* result, const Work& work,
-                    const char* function = __builtin_FUNCTION()) noexcept {
+mezzo_status return_value(Result* result, const Work& work,
+                          const char* function = __builtin_FUNCTION()) noexcept {
   return guarded(
       [&] {
         Result& place = at(result, "the result");
@@ -79,12 +80,12 @@ mezzo_status giving(Result* result, const Work& work,
       function);
 }
 
-/// Like `giving`, but wraps the result in a new handle.
+/// Like `return_value`, but wraps the result in a new handle.
 template <class Handle, class Work>
-mezzo_status making(Handle** made, const Work& work,
-                    const char* function = __builtin_FUNCTION()) noexcept {
-  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `giving` catches it.
-  return giving(made, [&] { return new Handle{work()}; }, function);
+mezzo_status return_handle(Handle** made, const Work& work,
+                           const char* function = __builtin_FUNCTION()) noexcept {
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `return_value` catches it.
+  return return_value(made, [&] { return new Handle{work()}; }, function);
 }
 
 /// Converts `code` to an enumerator, after checking that it is from zero to `last`.
@@ -159,8 +160,8 @@ Options options_or(const Options* given, Options defaults) {
 
 /// Fills in a struct that starts with its size, and sets `size` to the number of bytes written.
 template <class Info, class Work>
-mezzo_status filling(Info* info, const Work& work,
-                     const char* function = __builtin_FUNCTION()) noexcept {
+mezzo_status return_struct(Info* info, const Work& work,
+                           const char* function = __builtin_FUNCTION()) noexcept {
   return guarded(
       [&] {
         const std::size_t size = shared_size(at(info, "the result").size, sizeof(Info));

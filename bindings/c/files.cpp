@@ -86,17 +86,17 @@ void write_entries(const char* path, const csr_view& given, const progress_funct
 
 mezzo_status mezzo_read_dense(const char* path, const mezzo_read_options* options,
                               mezzo_array** made) {
-  return making(made, [&] { return read_dense(&MEZZO_AT(path), options_from(options)); });
+  return return_handle(made, [&] { return read_dense(&MEZZO_AT(path), options_from(options)); });
 }
 
 mezzo_status mezzo_read(const char* path, const mezzo_read_options* options, mezzo_file** made) {
-  return making(made, [&] { return read(&MEZZO_AT(path), options_from(options)); });
+  return return_handle(made, [&] { return read(&MEZZO_AT(path), options_from(options)); });
 }
 
 void mezzo_file_free(mezzo_file* file) { delete file; }
 
 mezzo_status mezzo_file_entries(mezzo_file* file, const mezzo_entries** entries) {
-  return giving(entries, [&]() -> const mezzo_entries* {
+  return return_value(entries, [&]() -> const mezzo_entries* {
     const coo_matrix* m = triples_in(MEZZO_AT(file));
     if (m == nullptr) return nullptr;
     file->entries = {{m->shape[0], m->shape[1]},
@@ -109,7 +109,7 @@ mezzo_status mezzo_file_entries(mezzo_file* file, const mezzo_entries** entries)
 }
 
 mezzo_status mezzo_file_tensor_name(const mezzo_file* file, size_t position, const char** name) {
-  return giving(name, [&] {
+  return return_value(name, [&] {
     const std::vector<tensor_info>& all = tensors_in(MEZZO_AT(file)).tensors;
     return position < all.size() ? all[position].name.c_str() : nullptr;
   });
@@ -117,7 +117,7 @@ mezzo_status mezzo_file_tensor_name(const mezzo_file* file, size_t position, con
 
 mezzo_status mezzo_file_metadata(const mezzo_file* file, size_t position, const char** key,
                                  const char** value) {
-  return giving(key, [&]() -> const char* {
+  return return_value(key, [&]() -> const char* {
     const auto& all = tensors_in(MEZZO_AT(file)).metadata;
     if (position >= all.size()) return MEZZO_AT(value) = nullptr;
     const auto found = std::next(all.begin(), static_cast<std::ptrdiff_t>(position));
@@ -127,7 +127,7 @@ mezzo_status mezzo_file_metadata(const mezzo_file* file, size_t position, const 
 }
 
 mezzo_status mezzo_file_tensor(mezzo_file* file, size_t position, mezzo_array** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     const tensor_set& set = tensors_in(MEZZO_AT(file));
     if (!set.load) throw misuse("the file holds a sparse matrix, not tensors");
     return set.load(position).take();
@@ -136,7 +136,7 @@ mezzo_status mezzo_file_tensor(mezzo_file* file, size_t position, mezzo_array** 
 
 mezzo_status mezzo_file_sparse(mezzo_file* file, const mezzo_sparse_options* options,
                                mezzo_sparse** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     const auto* saved = std::get_if<sparse_matrix>(&MEZZO_AT(file).held);
     const sparse_options wanted = sparse_options_from(options);
     if (saved != nullptr) return restored(*saved, wanted);
@@ -183,7 +183,7 @@ mezzo_status mezzo_write_sparse(const char* path, const mezzo_sparse* a,
 }
 
 mezzo_status mezzo_can_hold(const char* path, mezzo_dtype type, bool sparse, bool* holds) {
-  return giving(holds, [&] {
+  return return_value(holds, [&] {
     return can_hold(format_of(&MEZZO_AT(path)), dtype_from(type),
                     sparse ? tensor_kind::sparse : tensor_kind::dense);
   });

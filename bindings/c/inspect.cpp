@@ -14,12 +14,12 @@ struct mezzo_inspection {
 
 mezzo_status mezzo_inspect(const mezzo_view* x, const mezzo_progress* progress,
                            mezzo_inspection** made) {
-  return making(made, [&] { return inspect(MEZZO_VIEW(x), progress_from(progress)); });
+  return return_handle(made, [&] { return inspect(MEZZO_VIEW(x), progress_from(progress)); });
 }
 
 mezzo_status mezzo_inspect_entries(const mezzo_entries* entries, const mezzo_progress* progress,
                                    mezzo_inspection** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     return with_entries(MEZZO_AT(entries),
                         [&](const auto& given) { return inspect(given, progress_from(progress)); });
   });
@@ -27,17 +27,17 @@ mezzo_status mezzo_inspect_entries(const mezzo_entries* entries, const mezzo_pro
 
 mezzo_status mezzo_inspect_sparse(const mezzo_sparse* a, const mezzo_progress* progress,
                                   mezzo_inspection** made) {
-  return making(made, [&] { return inspect(MEZZO_AT(a).held, progress_from(progress)); });
+  return return_handle(made, [&] { return inspect(MEZZO_AT(a).held, progress_from(progress)); });
 }
 
 void mezzo_inspection_free(mezzo_inspection* report) { delete report; }
 
 mezzo_status mezzo_inspection_text(const mezzo_inspection* report, const char** text) {
-  return giving(text, [&] { return kept(to_string(MEZZO_AT(report).held)); });
+  return return_value(text, [&] { return thread_local_copy(to_string(MEZZO_AT(report).held)); });
 }
 
 mezzo_status mezzo_inspection_data(const mezzo_inspection* report, mezzo_data_info* info) {
-  return filling(info, [&] {
+  return return_struct(info, [&] {
     const value_range& values = MEZZO_AT(report).held.values;
     const sparse_structure rows = report->held.sparse.value_or(sparse_structure{});
     return mezzo_data_info{0,
@@ -60,7 +60,7 @@ mezzo_status mezzo_inspection_data(const mezzo_inspection* report, mezzo_data_in
 
 mezzo_status mezzo_inspection_cost(const mezzo_inspection* report, mezzo_dtype format, bool scaled,
                                    mezzo_storage_cost* cost) {
-  return filling(cost, [&] {
+  return return_struct(cost, [&] {
     const std::vector<format_fit>& fits = MEZZO_AT(report).held.formats;
     const auto fit = std::ranges::find(fits, dtype_from(format), &format_fit::dtype);
     if (fit == fits.end())
@@ -79,12 +79,12 @@ mezzo_status mezzo_inspection_cost(const mezzo_inspection* report, mezzo_dtype f
 
 mezzo_status mezzo_recommend(const mezzo_inspection* const* tensors, size_t count,
                              mezzo_recommendation* advice) {
-  return filling(advice, [&] {
+  return return_struct(advice, [&] {
     std::vector<inspection> all;
     for (const mezzo_inspection* tensor : list_of(tensors, count, "tensors"))
       all.push_back(MEZZO_AT(tensor).held);
     const auto [type, scaled, sentence] = recommend(all);
     return mezzo_recommendation{0, type ? static_cast<mezzo_dtype>(*type) : MEZZO_DEFAULT, scaled,
-                                kept(sentence)};
+                                thread_local_copy(sentence)};
   });
 }

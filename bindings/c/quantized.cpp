@@ -51,16 +51,17 @@ struct mezzo_quantized_array {
 };
 
 mezzo_status mezzo_scheme_name(int32_t scheme, const char** name) {
-  return giving(name, [&] { return kept(mezzo::name(scheme_from(scheme))); });
+  return return_value(name, [&] { return thread_local_copy(mezzo::name(scheme_from(scheme))); });
 }
 
 mezzo_status mezzo_parse_scheme(const char* text, int32_t* scheme) {
-  return giving(scheme, [&] { return static_cast<int32_t>(parse_scheme(&MEZZO_AT(text))); });
+  return return_value(scheme, [&] { return static_cast<int32_t>(parse_scheme(&MEZZO_AT(text))); });
 }
 
 mezzo_status mezzo_quantize(const mezzo_view* w, const mezzo_quantization* format,
                             mezzo_quantized_array** made) {
-  return making(made, [&] { return quantize(MEZZO_VIEW(w), quantization_from(MEZZO_AT(format))); });
+  return return_handle(
+      made, [&] { return quantize(MEZZO_VIEW(w), quantization_from(MEZZO_AT(format))); });
 }
 
 const mezzo_quantized* mezzo_quantized_array_view(const mezzo_quantized_array* q) {

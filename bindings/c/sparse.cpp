@@ -35,7 +35,7 @@ row_sparse_view row_sparse_from(const mezzo_row_sparse& given) {
 
 mezzo_status mezzo_sparse_new(const mezzo_entries* entries, const mezzo_sparse_options* options,
                               mezzo_sparse** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     return with_entries(MEZZO_AT(entries), [&](const auto& given) {
       return sparse_matrix(given, sparse_options_from(options));
     });
@@ -44,31 +44,31 @@ mezzo_status mezzo_sparse_new(const mezzo_entries* entries, const mezzo_sparse_o
 
 mezzo_status mezzo_sparse_with_values(const mezzo_sparse* a, const mezzo_view* values,
                                       const mezzo_sparse_options* options, mezzo_sparse** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     return MEZZO_AT(a).held.with_values(MEZZO_VIEW(values), sparse_options_from(options));
   });
 }
 
 mezzo_status mezzo_sparse_transposed(const mezzo_sparse* a, mezzo_sparse** made) {
-  return making(made, [&] { return transposed(MEZZO_AT(a).held); });
+  return return_handle(made, [&] { return transposed(MEZZO_AT(a).held); });
 }
 
 mezzo_status mezzo_sparse_conjugated(const mezzo_sparse* a, mezzo_sparse** made) {
-  return making(made, [&] { return conjugated(MEZZO_AT(a).held); });
+  return return_handle(made, [&] { return conjugated(MEZZO_AT(a).held); });
 }
 
 mezzo_status mezzo_sparse_coalesce(const mezzo_sparse* a, mezzo_sparse** made) {
-  return making(made, [&] { return coalesce(MEZZO_AT(a).held); });
+  return return_handle(made, [&] { return coalesce(MEZZO_AT(a).held); });
 }
 
 mezzo_status mezzo_sparse_to(const mezzo_sparse* a, mezzo_device where, mezzo_sparse** made) {
-  return making(made, [&] { return to(MEZZO_AT(a).held, device_from(where)); });
+  return return_handle(made, [&] { return to(MEZZO_AT(a).held, device_from(where)); });
 }
 
 void mezzo_sparse_free(mezzo_sparse* a) { delete a; }
 
 mezzo_status mezzo_sparse_get_info(const mezzo_sparse* a, mezzo_sparse_info* info) {
-  return filling(info, [&] {
+  return return_struct(info, [&] {
     const sparse_matrix& m = MEZZO_AT(a).held;
     return mezzo_sparse_info{0,
                              m.rows(),
@@ -87,7 +87,7 @@ mezzo_status mezzo_sparse_get_info(const mezzo_sparse* a, mezzo_sparse_info* inf
 }
 
 mezzo_status mezzo_sparse_is_coalesced(const mezzo_sparse* a, bool* coalesced) {
-  return giving(coalesced, [&] { return MEZZO_AT(a).held.is_coalesced(); });
+  return return_value(coalesced, [&] { return MEZZO_AT(a).held.is_coalesced(); });
 }
 
 mezzo_status mezzo_sparse_scales(const mezzo_sparse* a, mezzo_array** rows, mezzo_array** columns) {
@@ -116,25 +116,26 @@ mezzo_status mezzo_sparse_to_coo(const mezzo_sparse* a, mezzo_dtype type, mezzo_
 }
 
 mezzo_status mezzo_sparse_layouts(size_t position, const char** name) {
-  return giving(name, [&] {
+  return return_value(name, [&] {
     const auto all = sparse_layouts();
-    return position < all.size() ? kept(all[position]) : nullptr;
+    return position < all.size() ? thread_local_copy(all[position]) : nullptr;
   });
 }
 
 mezzo_status mezzo_sparse_layout(const mezzo_sparse* a, const char** name) {
-  return giving(name, [&] { return kept(MEZZO_AT(a).held.layout()); });
+  return return_value(name, [&] { return thread_local_copy(MEZZO_AT(a).held.layout()); });
 }
 
 mezzo_status mezzo_sparse_layout_for(const mezzo_sparse* a, int64_t columns, mezzo_dtype type,
                                      const char** name) {
-  return giving(
-      name, [&] { return kept(layout_for(MEZZO_AT(a).held, columns, dtype_or_default(type))); });
+  return return_value(name, [&] {
+    return thread_local_copy(layout_for(MEZZO_AT(a).held, columns, dtype_or_default(type)));
+  });
 }
 
 mezzo_status mezzo_sparse_optimize(const mezzo_sparse* a, const mezzo_optimize_options* options,
                                    mezzo_sparse** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     const auto from = options_or(options, mezzo_optimize_options MEZZO_OPTIMIZE_OPTIONS);
     return optimize(MEZZO_AT(a).held,
                     {from.columns, dtype_or_default(from.dtype), from.measure != 0});
@@ -186,5 +187,5 @@ mezzo_status mezzo_dense_times_row_sparse(const mezzo_view* a, const mezzo_row_s
 }
 
 mezzo_status mezzo_row_sparse_to_dense(const mezzo_row_sparse* x, mezzo_array** made) {
-  return making(made, [&] { return to_dense(row_sparse_from(MEZZO_AT(x))); });
+  return return_handle(made, [&] { return to_dense(row_sparse_from(MEZZO_AT(x))); });
 }

@@ -23,7 +23,7 @@ selection selection_from(const mezzo_selection* given) {
 
 mezzo_status mezzo_sparse_submatrix(const mezzo_sparse* a, const mezzo_selection* rows,
                                     const mezzo_selection* columns, mezzo_sparse** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     return submatrix(MEZZO_AT(a).held, selection_from(rows), selection_from(columns));
   });
 }
@@ -31,7 +31,7 @@ mezzo_status mezzo_sparse_submatrix(const mezzo_sparse* a, const mezzo_selection
 mezzo_status mezzo_sparse_rescaled(const mezzo_sparse* a, mezzo_complex all, const mezzo_view* rows,
                                    const mezzo_view* columns, const mezzo_sparse_options* options,
                                    mezzo_sparse** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     return rescaled(MEZZO_AT(a).held, {number_from(all), view_or_none(rows), view_or_none(columns)},
                     sparse_options_from(options));
   });
@@ -39,21 +39,21 @@ mezzo_status mezzo_sparse_rescaled(const mezzo_sparse* a, mezzo_complex all, con
 
 mezzo_status mezzo_sparse_sum(const mezzo_sparse* a, int32_t axis, mezzo_dtype type,
                               mezzo_array** made) {
-  return making(
+  return return_handle(
       made, [&] { return sum(MEZZO_AT(a).held, unless_default(axis), dtype_or_default(type)); });
 }
 
 mezzo_status mezzo_sparse_mean(const mezzo_sparse* a, int32_t axis, mezzo_dtype type,
                                mezzo_array** made) {
-  return making(
+  return return_handle(
       made, [&] { return mean(MEZZO_AT(a).held, unless_default(axis), dtype_or_default(type)); });
 }
 
 mezzo_status mezzo_sparse_diagonal(const mezzo_sparse* a, int64_t k, mezzo_dtype type,
                                    mezzo_array** made) {
-  return making(made, [&] { return diagonal(MEZZO_AT(a).held, k, dtype_or_default(type)); });
+  return return_handle(made, [&] { return diagonal(MEZZO_AT(a).held, k, dtype_or_default(type)); });
 }
 
 mezzo_status mezzo_sparse_to_dense(const mezzo_sparse* a, mezzo_dtype type, mezzo_array** made) {
-  return making(made, [&] { return to_dense(MEZZO_AT(a).held, dtype_or_default(type)); });
+  return return_handle(made, [&] { return to_dense(MEZZO_AT(a).held, dtype_or_default(type)); });
 }

@@ -34,31 +34,31 @@ stream_options options_from(const mezzo_stream_options* given) {
 
 mezzo_status mezzo_stream_new(mezzo_device where, const mezzo_stream_options* options,
                               mezzo_stream** made) {
-  return making(made, [&] { return stream(device_from(where), options_from(options)); });
+  return return_handle(made, [&] { return stream(device_from(where), options_from(options)); });
 }
 
 mezzo_status mezzo_stream_borrow(mezzo_device where, void* handle,
                                  const mezzo_stream_options* options, mezzo_stream** made) {
-  return making(made,
-                [&] { return stream::borrow(device_from(where), handle, options_from(options)); });
+  return return_handle(
+      made, [&] { return stream::borrow(device_from(where), handle, options_from(options)); });
 }
 
 mezzo_status mezzo_stream_current(mezzo_device where, mezzo_stream** made) {
-  return making(made, [&] { return stream::current(device_from(where)); });
+  return return_handle(made, [&] { return stream::current(device_from(where)); });
 }
 
 void mezzo_stream_free(mezzo_stream* stream) { delete stream; }
 
 mezzo_status mezzo_stream_device(const mezzo_stream* stream, mezzo_device* where) {
-  return giving(where, [&] { return to_c(MEZZO_AT(stream).held.device()); });
+  return return_value(where, [&] { return to_c(MEZZO_AT(stream).held.device()); });
 }
 
 mezzo_status mezzo_stream_handle(const mezzo_stream* stream, void** handle) {
-  return giving(handle, [&] { return MEZZO_AT(stream).held.handle(); });
+  return return_value(handle, [&] { return MEZZO_AT(stream).held.handle(); });
 }
 
 mezzo_status mezzo_stream_capturing(const mezzo_stream* stream, bool* capturing) {
-  return giving(capturing, [&] { return MEZZO_AT(stream).held.capturing(); });
+  return return_value(capturing, [&] { return MEZZO_AT(stream).held.capturing(); });
 }
 
 mezzo_status mezzo_stream_synchronize(const mezzo_stream* stream) {
@@ -66,7 +66,7 @@ mezzo_status mezzo_stream_synchronize(const mezzo_stream* stream) {
 }
 
 mezzo_status mezzo_stream_record(const mezzo_stream* stream, mezzo_event** made) {
-  return making(made, [&] { return MEZZO_AT(stream).held.record(); });
+  return return_handle(made, [&] { return MEZZO_AT(stream).held.record(); });
 }
 
 mezzo_status mezzo_stream_wait(const mezzo_stream* stream, const mezzo_event* earlier) {
@@ -74,7 +74,7 @@ mezzo_status mezzo_stream_wait(const mezzo_stream* stream, const mezzo_event* ea
 }
 
 mezzo_status mezzo_event_done(const mezzo_event* event, bool* done) {
-  return giving(done, [&] { return MEZZO_AT(event).held.done(); });
+  return return_value(done, [&] { return MEZZO_AT(event).held.done(); });
 }
 
 mezzo_status mezzo_event_synchronize(const mezzo_event* event) {
@@ -84,7 +84,7 @@ mezzo_status mezzo_event_synchronize(const mezzo_event* event) {
 void mezzo_event_free(mezzo_event* event) { delete event; }
 
 mezzo_status mezzo_scope_enter(const mezzo_stream* stream, mezzo_scope** entered) {
-  return giving(entered, [&] {
+  return return_value(entered, [&] {
     return innermost = new mezzo_scope{stream_scope(MEZZO_AT(stream).held), innermost};
   });
 }
@@ -100,7 +100,7 @@ mezzo_status mezzo_scope_leave(mezzo_scope* scope) {
 
 mezzo_status mezzo_opencl_borrow(void* queue, const mezzo_stream_options* options,
                                  mezzo_stream** made) {
-  return making(made, [&] {
+  return return_handle(made, [&] {
     return opencl::borrow(static_cast<cl_command_queue>(queue), options_from(options));
   });
 }
