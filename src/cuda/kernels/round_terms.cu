@@ -119,8 +119,9 @@ __global__ void __launch_bounds__(block_threads) tolerance_kernel(const store_ar
   if (with.found->over_tolerance == 0) return;
   for_each_term(with.terms, [&](index row, index column, std::int64_t term) {
     if (!is_over_tolerance(with.row_excess + row) &&
-        !is_over_tolerance(with.column_excess + column))
+        !is_over_tolerance(with.column_excess + column)) {
       return;
+    }
     const excess_error tolerance = tolerance_of(with, term);
     subtract_tolerance(with.row_excess + row, tolerance, *with.found);
     subtract_tolerance(with.column_excess + column, tolerance, *with.found);

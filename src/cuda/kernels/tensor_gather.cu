@@ -6,7 +6,7 @@
 //
 // A block's zeros would carry an infinity or NaN of B to rows that have no term there. Some sum is
 // then always non-finite, so the warp checks once, at the end. If the check fails, the warp sums
-// again with B's non-finite numbers as zeros, and `recompute_non_finite` recomputes the results
+// again with B's non-finite numbers as zeros, and `recompute_non_finite` redoes the results
 // that really depend on them.
 #include <cmath>
 #include <cstdint>
@@ -57,8 +57,9 @@ __device__ __noinline__ row_sums recompute_non_finite(const tensor_gather_argume
     }
   }
 #pragma unroll
-  for (int j = 0; j < pack_numbers; ++j)
+  for (int j = 0; j < pack_numbers; ++j) {
     sums[j] = (non_finite_operands >> j) % 2 == 1 ? in_turn[j] : sums[j];
+  }
   return {sums, non_finite_operands};
 }
 
