@@ -17,8 +17,9 @@ namespace mezzo::cli {
 namespace {
 
 convert_options parse_options(const convert_arguments& arguments) {
-  convert_options options{blaming("--rounding", [&] { return parse_rounding(arguments.rounding); }),
-                          arguments.saturate};
+  convert_options options{
+      with_error_context("--rounding", [&] { return parse_rounding(arguments.rounding); }),
+      arguments.saturate};
   if (!arguments.seed) {
     if (options.rounding == rounding::stochastic) options.seed = std::random_device()();
     return options;
@@ -64,7 +65,7 @@ conversion::conversion(const convert_arguments& given)
 
 narrowed conversion::round(const std::string& source, const const_view& values,
                            const narrowing& how) {
-  narrowed result = blaming(source, [&] { return narrow(values, how); });
+  narrowed result = with_error_context(source, [&] { return narrow(values, how); });
   if (result.clamped > 0) {
     warnings.push_back(fmt::format("{}: {} of its values did not fit {}, and were clamped", source,
                                    result.clamped, name(how.type)));

@@ -144,7 +144,7 @@ std::string convert_model(conversion& job) {
   requantised result{tensors_of(model)};
   if (job.arguments.scheme) {
     const checkpoint::declared_quantization declared =
-        blaming(job.arguments.input, [&] { return config.declared(set.metadata); });
+        with_error_context(job.arguments.input, [&] { return config.declared(set.metadata); });
     result = apply_scheme(job, result.tensors, config, declared);
     record(set.metadata, result.config);
   } else if (const json quantization = config.quantization(); !quantization.is_null()) {

@@ -31,7 +31,8 @@ narrowing for_entries(const conversion& job, const coo_matrix& triples, dtype ty
 }
 
 coo_matrix merged(const conversion& job, const coo_matrix& triples) {
-  coo_matrix result = blaming(job.arguments.input, [&] { return to_coo(to_csr(triples)); });
+  coo_matrix result =
+      with_error_context(job.arguments.input, [&] { return to_coo(to_csr(triples)); });
   if (result.values.size() < triples.values.size()) job.guard.refuse_to("merge repeated entries");
   return result;
 }
@@ -44,8 +45,8 @@ sparse_matrix rounded_again(conversion& job, const coo_matrix& triples,
   array values = convert(triples.values, wide);
   const scale_pair scales{nearest.row_scales(), nearest.column_scales()};
   for_each_scaled(values, triples, scales, [](double& x, int by) { x = std::ldexp(x, -by); });
-  const narrowed result =
-      blaming(source, [&] { return narrow(values, for_entries(job, triples, nearest.dtype())); });
+  const narrowed result = with_error_context(
+      source, [&] { return narrow(values, for_entries(job, triples, nearest.dtype())); });
   job.warn_of_zeros(source, result.zeroed, nearest.dtype());
   values = convert(result.values, wide);
   for_each_scaled(values, triples, scales, [&](double& x, int by) {
@@ -66,7 +67,7 @@ std::optional<sparse_matrix> with_scales(conversion& job, const coo_matrix& trip
     return std::nullopt;
   }
   const std::string& source = job.arguments.input;
-  sparse_matrix matrix = blaming(source, [&] {
+  sparse_matrix matrix = with_error_context(source, [&] {
     return sparse_matrix(triples,
                          {.dtype = type, .allow_underflow = job.arguments.allow_underflow});
   });

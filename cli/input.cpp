@@ -14,7 +14,7 @@ namespace mezzo::cli {
 std::optional<dtype> parse_type_option(std::string_view option,
                                        const std::optional<std::string>& text) {
   if (!text) return std::nullopt;
-  return blaming(option, [&] { return parse_dtype(*text); });
+  return with_error_context(option, [&] { return parse_dtype(*text); });
 }
 
 read_options parse_read_options(const read_arguments& given) {

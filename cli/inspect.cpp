@@ -64,7 +64,7 @@ findings inspect_file(const inspect_arguments& arguments) {
     }
     return inspect_set(*set, split_input(arguments.input).tensor.has_value(), bar);
   }
-  const inspection report = blaming(arguments.input, [&] {
+  const inspection report = with_error_context(arguments.input, [&] {
     const auto* triples = std::get_if<coo_matrix>(&content);
     return triples != nullptr ? inspect(*triples, bar.reporter())
                               : inspect(std::get<sparse_matrix>(content), bar.reporter());

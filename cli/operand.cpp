@@ -60,7 +60,7 @@ shared_array store_dense(shared_array values, const dims& origin, const product_
   const narrowing how{.type = facts.type,
                       .remedy = "scale the data or choose a --dtype with more range",
                       .origin = origin};
-  narrowed result = blaming(facts.file, [&] {
+  narrowed result = with_error_context(facts.file, [&] {
     // Reading a mapped file must not count in the product's time.
     return facts.type == given ? narrowed{std::move(values).take()} : narrow(values, how);
   });
@@ -101,7 +101,7 @@ sparse_matrix operand::plan(file_content found, const product_request& request) 
   if (const auto* saved = std::get_if<sparse_matrix>(&found)) {
     if (saved->scaled() && request.keeps_scales(saved->dtype())) {
       facts_.values = tally_of(to_coo(*saved).values);
-      return blaming(facts_.file, [&] {
+      return with_error_context(facts_.file, [&] {
         return to(without_entry_order(*saved), options.device.value_or(device{}));
       });
     }
@@ -111,8 +111,8 @@ sparse_matrix operand::plan(file_content found, const product_request& request) 
   }
   const coo_matrix& triples = std::get<coo_matrix>(found);
   facts_.values = tally_of(triples.values);
-  const sparse_matrix built =
-      blaming(facts_.file, [&] { return without_entry_order(sparse_matrix(triples, options)); });
+  const sparse_matrix built = with_error_context(
+      facts_.file, [&] { return without_entry_order(sparse_matrix(triples, options)); });
   facts_.set_stored(built);
   if (may_have_rounded_integers(request, facts_, triples.values.dtype(),
                                 triples.values.size() - built.nnz() + 1)) {

@@ -79,7 +79,7 @@ bool may_have_rounded_integers(const product_request& request, const operand_fac
 
 void check_integers_survive(const operand_facts& facts, const coo_matrix& triples,
                             const std::optional<scale_pair>& scales, std::int64_t first_row) {
-  const coo_matrix merged = blaming(facts.file, [&] { return to_coo(to_csr(triples)); });
+  const coo_matrix merged = with_error_context(facts.file, [&] { return to_coo(to_csr(triples)); });
   const dtype wide = result_type(facts.type, dtype::f64);
   array stored = convert(merged.values, wide);
   const auto scale = [&](int sign) {

@@ -47,7 +47,7 @@ void operand_facts::set_shape(const dims& in_file) {
 product_request::product_request(const matmul_arguments& given) : arguments(given) {
   storage.dtype = type_option("--dtype", given.dtype, dtype::i8);
   options.dtype = type_option("--out-dtype", given.out_dtype, dtype::i32);
-  storage.device = blaming("--device", [&] { return parse_device(given.device); });
+  storage.device = with_error_context("--device", [&] { return parse_device(given.device); });
   reading = parse_read_options(given.reading);
   storage.scaling = given.scaling == "auto" ? scaling::automatic : scaling::none;
   storage.allow_underflow = given.allow_underflow;

@@ -15,7 +15,7 @@ using checkpoint::refuse;
 
 /// Runs `step`, and says which file or option an error came from.
 template <class Step>
-auto blaming(std::string_view source, const Step& step) {
+auto with_error_context(std::string_view source, const Step& step) {
   try {
     return step();
   } catch (const error& e) {

@@ -68,8 +68,8 @@ opened_file with_weights(tensor_set set, const fs::path& path) {
                              : checkpoint::model_config();
   opened_file file{.content = {}, .metadata = set.metadata};
   try {
-    const auto declared =
-        checkpoint::blaming(path.native(), [&] { return config.declared(file.metadata); });
+    const auto declared = checkpoint::with_error_context(
+        path.native(), [&] { return config.declared(file.metadata); });
     if (config.has_conv1d() && declared.method == "modelopt") {
       checkpoint::refuse("{}: its layers are Conv1D, which ModelOpt transposes", path.native());
     }
@@ -173,7 +173,8 @@ nb::tuple load_weight(const model_entry& entry, bool copy) {
   if (!entry.weight) checkpoint::refuse("'{}' is not quantised", entry.tensor.info.name);
   const checkpoint::stored_weight& weight = *entry.weight;
   const checkpoint::loaded_weight parts = unlocked([&] {
-    return checkpoint::blaming(weight.name, [&] { return checkpoint::load_parts(weight); });
+    return checkpoint::with_error_context(weight.name,
+                                          [&] { return checkpoint::load_parts(weight); });
   });
   const block_shape block = parts.format.block.value_or(per_row);
   nb::list arrays;

@@ -54,7 +54,7 @@ class tensor_writer {
     for (const auto& [matrix, is_transposed] : matrices) {
       views.push_back(view_of_quantized(quantized_.emplace_back(matrix), is_transposed));
     }
-    checkpoint::own_weight weight = checkpoint::blaming(
+    checkpoint::own_weight weight = checkpoint::with_error_context(
         "save: " + name, [&] { return checkpoint::as_own_weight(name, views, stacked); });
     add_entry({std::move(weight.parts),
                {{std::string(checkpoint::own_key_prefix) + name, weight.record}}});

@@ -120,7 +120,7 @@ class encoder {
       if (!last->parts || last->name != weight.info.name) {
         *last = {weight.info.name, std::nullopt};
         const shared_array w = weight.load();
-        last->parts = blaming(source + ":" + last->name, [&] {
+        last->parts = with_error_context(source + ":" + last->name, [&] {
           if (kind == weight_kind::linear) return quantise_matrix(w, to, *fused);
           return quantise_experts(kind == weight_kind::experts ? w.view() : transposed(w.view()));
         });

@@ -98,7 +98,7 @@ std::optional<target> parse_target(const convert_arguments& arguments, bool has_
     if (arguments.block || arguments.layout) refuse("--scheme none takes no --block or --layout");
     return std::nullopt;
   }
-  const scheme kind = blaming("--scheme", [&] { return parse_scheme(text); });
+  const scheme kind = with_error_context("--scheme", [&] { return parse_scheme(text); });
   target to{kind, per_row, layout::compressed_tensors};
   if (has_experts && kind == scheme::mxfp4) to.layout = layout::gpt_oss;
   if (arguments.layout) to.layout = parse_layout(*arguments.layout, kind);

@@ -25,7 +25,7 @@ namespace {
 
 /// "cuda" or "opencl", with no number, deals a machine's devices out to its ranks.
 std::string device_for(const std::string& given, int local_rank) {
-  const device named = blaming("--device", [&] { return parse_device(given); });
+  const device named = with_error_context("--device", [&] { return parse_device(given); });
   if (named.is_host() || given.find(':') != std::string::npos) return given;
   const auto count =
       std::max<std::int64_t>(std::ranges::count(devices(), named.kind, &device::kind), 1);
@@ -68,7 +68,7 @@ distributed_sparse_matrix spread(file_content share, const product_request& requ
   const std::int64_t entries = world::total(std::get<coo_matrix>(share).values.size());
   const auto row_cost = static_cast<int>(
       std::min<std::int64_t>((entries / std::max<std::int64_t>(shape[0], 1)) + 1, 1 << 30));
-  const coo_matrix block = blaming(facts.file, [&] {
+  const coo_matrix block = with_error_context(facts.file, [&] {
     return distribute(MPI_COMM_WORLD, std::get<coo_matrix>(share), row_cost);
   });
   share = {};
@@ -82,7 +82,7 @@ distributed_sparse_matrix spread(file_content share, const product_request& requ
     options.row_scales = sliced((*scales)[0], 0, rows);
     options.column_scales = sliced((*scales)[1], 0, columns);
   }
-  const distributed_sparse_matrix stored = blaming(facts.file, [&] {
+  const distributed_sparse_matrix stored = with_error_context(facts.file, [&] {
     return distributed_sparse_matrix(MPI_COMM_WORLD, block, options,
                                      {columns.count, how.scratch_bytes});
   });

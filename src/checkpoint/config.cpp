@@ -98,7 +98,7 @@ void forget_quantization(std::map<std::string, std::string>& metadata) {
 model_config::model_config(const std::filesystem::path& path) {
   if (std::error_code unknown; !std::filesystem::exists(path, unknown)) return;
   const std::string text = detail::read_json_text(path);
-  whole_ = blaming(path.native(), [&] { return parse_config(text); });
+  whole_ = with_error_context(path.native(), [&] { return parse_config(text); });
 }
 
 bool model_config::has_conv1d() const {
@@ -108,7 +108,7 @@ bool model_config::has_conv1d() const {
 
 declared_quantization model_config::declared(
     const std::map<std::string, std::string>& metadata) const {
-  declared_quantization found = blaming(quantization_key, [&] {
+  declared_quantization found = with_error_context(quantization_key, [&] {
     if (const json own = quantization(); !own.is_null()) return understand(own);
     const auto stored = metadata.find(quantization_key);
     return stored == metadata.end() ? declared_quantization{}

@@ -271,7 +271,7 @@ model_tensors without_own_weights(const model_tensors& tensors,
   for (const auto& record : declared.own_records) {
     // A tensor that was picked from a file keeps all of that file's metadata.
     if (!left.contains(record.first)) continue;
-    weights.emplace(record.first, blaming(source + ":" + record.first, [&] {
+    weights.emplace(record.first, with_error_context(source + ":" + record.first, [&] {
                       return read_own_weight(record.first, record.second, left);
                     }));
   }
@@ -293,18 +293,19 @@ std::vector<model_entry> find_weights(const model_tensors& tensors,
   std::vector<const stored_weight*> published;
   for (const model_tensor& each : others) {
     if (!reader.is_unread(each.info.name)) continue;
-    if (auto weight = blaming(about(each.info.name), [&] { return reader.read(each); })) {
+    if (auto weight =
+            with_error_context(about(each.info.name), [&] { return reader.read(each); })) {
       if (weights.contains(weight->name)) refuse("{}: it is there twice", about(weight->name));
       published.push_back(&weights.emplace(each.info.name, std::move(*weight)).first->second);
     }
   }
   for (const stored_weight* each : published) {
-    blaming(about(each->values.info.name), [&] { reader.finish_module(each->name); });
+    with_error_context(about(each->values.info.name), [&] { reader.finish_module(each->name); });
   }
   const bool quantised = !published.empty() || !declared.method.empty();
   for (const model_tensor& each : others) {
     if (!reader.is_unread(each.info.name)) continue;
-    blaming(about(each.info.name), [&] { reader.check_plain(each, quantised); });
+    with_error_context(about(each.info.name), [&] { reader.check_plain(each, quantised); });
   }
   std::vector<model_entry> entries;
   for (const model_tensor& each : tensors) {
@@ -327,7 +328,7 @@ decoded_model decode_weights(const model_tensors& tensors, const declared_quanti
       model.tensors.push_back(
           {each.weight->wide_info(), each.tensor.shard,
            [weight = *each.weight, name = source + ":" + each.tensor.info.name] {
-             return blaming(name, [&] { return load_wide(weight); });
+             return with_error_context(name, [&] { return load_wide(weight); });
            }});
     } else if (each.scales_activations) {
       ++model.activation_scales;

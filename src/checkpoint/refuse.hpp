@@ -17,7 +17,7 @@ template <class... Values>
 
 /// Runs `step`, and says which file or tensor an error came from.
 template <class Step>
-auto blaming(std::string_view source, const Step& step) {
+auto with_error_context(std::string_view source, const Step& step) {
   try {
     return step();
   } catch (const error& e) {

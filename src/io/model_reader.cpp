@@ -154,7 +154,8 @@ model_folder read_model(const fs::path& path) {
   std::error_code unknown;
   const bool is_folder = fs::is_directory(path, unknown);
   const fs::path chosen =
-      is_folder ? path / io::blaming(path.native(), [&] { return find_model_in(path); }) : path;
+      is_folder ? path / io::with_error_context(path.native(), [&] { return find_model_in(path); })
+                : path;
   model_folder model{chosen.has_parent_path() ? chosen.parent_path() : ".", {}};
   if (chosen.native().ends_with(shard_ending)) {
     model.shards.push_back({chosen.filename(), read_shard(chosen)});
@@ -162,7 +163,7 @@ model_folder read_model(const fs::path& path) {
   }
   model.index = chosen.filename();
   const std::string text = read_json_text(chosen);
-  io::blaming(chosen.native(), [&] { read_shards(model, text); });
+  io::with_error_context(chosen.native(), [&] { read_shards(model, text); });
   // With both a single file and an index, transformers would load the file and vLLM the shards.
   const std::string whole = model.index.substr(0, model.index.rfind(".index.json"));
   if (is_folder && fs::exists(path / whole, unknown) &&

@@ -153,7 +153,7 @@ file_content read_content(const std::shared_ptr<io::input_file>& file, const fs:
     const auto member = std::make_shared<io::input_file>(files, *file, files->most_left());
     // NOLINTNEXTLINE(misc-no-recursion)
     const auto read_member = [&] { return read_content(member, name, inner, depth + 1); };
-    file_content content = io::blaming(printable(name), read_member);
+    file_content content = io::with_error_context(printable(name), read_member);
     report(options, "its member ", io::excerpt(name));
     return content;
   }
@@ -186,9 +186,10 @@ file_content read(const fs::path& path, const read_options& options) {
   if (detail::is_model(path)) {
     tensor_set set = detail::joined(detail::read_model(path));
     if (!options.name) return set;
-    return io::blaming(path.native(), [&] { return pick(set, *options.name); });
+    return io::with_error_context(path.native(), [&] { return pick(set, *options.name); });
   }
-  file_content content = io::blaming(path.native(), [&] { return read_any(path, options); });
+  file_content content =
+      io::with_error_context(path.native(), [&] { return read_any(path, options); });
   if (auto* set = std::get_if<tensor_set>(&content)) {
     std::vector<std::string> sources;
     sources.reserve(set->tensors.size());
@@ -204,7 +205,7 @@ file_content read(const fs::path& path, const read_options& options) {
       if (part && tensors[position].shape.size() > dims::max_rank) {
         core::fail(names[position], ": it has over ", dims::max_rank, " axes, too many to slice");
       }
-      return io::blaming(names[position], [&] { return load(position, part); });
+      return io::with_error_context(names[position], [&] { return load(position, part); });
     });
   }
   return content;
@@ -234,7 +235,7 @@ array read_dense(const fs::path& path, const read_options& options) {
   };
   // The set is destroyed inside `load`, so `take` can usually move the array instead of copying it.
   shared_array values = load();
-  return io::blaming(path.native(), [&] { return std::move(values).take(); });
+  return io::with_error_context(path.native(), [&] { return std::move(values).take(); });
 }
 
 }  // namespace mezzo

@@ -169,7 +169,7 @@ tensor_set read_safetensors(const std::shared_ptr<const regular_file>& file) {
   std::vector<placed_tensor> tensors;
   tensors.reserve(header.entries.size());
   for (const safetensors_entry& entry : header.entries) {
-    tensors.push_back(blaming(excerpt(entry.name), [&] { return place(entry); }));
+    tensors.push_back(with_error_context(excerpt(entry.name), [&] { return place(entry); }));
   }
   std::ranges::sort(tensors, {},
                     [](const auto& t) { return std::tie(t.begin, t.end, t.info.name); });

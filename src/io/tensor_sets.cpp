@@ -60,7 +60,7 @@ std::optional<std::size_t> find_tensor(const tensor_set& set, std::string_view n
 shared_array load_member(const tensor_set& set, std::string_view name) {
   const std::optional<std::size_t> position = find_tensor(set, name);
   if (!position) core::fail("it is a sparse matrix but has no array '", name, "'");
-  return blaming(excerpt(name), [&] { return set.load(*position); });
+  return with_error_context(excerpt(name), [&] { return set.load(*position); });
 }
 
 member_share load_share(const tensor_set& set, std::string_view name, file_share share, int axis,
@@ -79,8 +79,8 @@ member_share load_share(const tensor_set& set, std::string_view name, file_share
     return (length / share.count * part) + (length % share.count * part / share.count);
   };
   const index_range kept{cut(share.index), cut(share.index + 1) - cut(share.index)};
-  return {blaming(excerpt(name), [&] { return set.load_slice(position, axis, kept); }), whole,
-          kept};
+  return {with_error_context(excerpt(name), [&] { return set.load_slice(position, axis, kept); }),
+          whole, kept};
 }
 
 std::string list_names(const tensor_set& set) {

@@ -18,7 +18,7 @@ namespace mezzo::io {
 
 /// Runs `step`, and prefixes any error's message with `source`.
 template <class Step>
-auto blaming(std::string_view source, const Step& step) {
+auto with_error_context(std::string_view source, const Step& step) {
   try {
     return step();
   } catch (const error& e) {

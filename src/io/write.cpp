@@ -68,7 +68,7 @@ void check_tensors(const fs::path& path, file_format format, const tensor_set& s
                set.tensors.size(), "; write .safetensors or .npz, or pick one of ",
                io::list_names(set));
   }
-  io::blaming(path.native(), [&] { io::check_names_differ(set.tensors); });
+  io::with_error_context(path.native(), [&] { io::check_names_differ(set.tensors); });
   for (std::size_t i = 0; i < set.tensors.size(); ++i) {
     const tensor_info& each = set.tensors[i];
     if (!each.foreign_type.empty()) {
@@ -193,12 +193,14 @@ void write(const fs::path& path, const tensor_set& set, const progress_function&
 void write(const fs::path& path, const coo_view& triples, const progress_function& progress) {
   const file_format format = format_of(path);
   detail::check_holds(path, triples.values.dtype(), tensor_kind::sparse);
-  io::blaming(path.native(), [&] { io::check_triples(triples); });
+  io::with_error_context(path.native(), [&] { io::check_triples(triples); });
   if (format == file_format::npy) {
-    return write(path, io::blaming(path.native(), [&] { return io::to_dense(triples); }), progress);
+    return write(path, io::with_error_context(path.native(), [&] { return io::to_dense(triples); }),
+                 progress);
   }
   if (format == file_format::npz || format == file_format::safetensors) {
-    const csr_matrix matrix = io::blaming(path.native(), [&] { return to_csr(triples); });
+    const csr_matrix matrix =
+        io::with_error_context(path.native(), [&] { return to_csr(triples); });
     io::output_file file(path, progress, (2 * matrix.values.size()) + matrix.row_offsets.size());
     if (format == file_format::npz) {
       io::write_scipy_sparse(file, matrix);
