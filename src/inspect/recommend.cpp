@@ -17,7 +17,7 @@ namespace {
 /// A few values near zero vanish from any large array of weights, and do no harm.
 constexpr std::int64_t values_for_each_underflow = 1000;
 
-/// In f16, bcsstk17 has an error of 2e-4, and the solution of a system with it is 130% off.
+/// In f16, bcsstk17 has an error of 2e-4, and the solution of a system with it can be 220% off.
 constexpr std::string_view for_products_only =
     " This advice is for products: a solve can multiply the error by the condition number, so it "
     "needs the original values, or iterative refinement against them.";

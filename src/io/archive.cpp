@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <clocale>
+#include <cstring>
 #include <limits>
 #include <new>
 #include <utility>
@@ -38,8 +39,33 @@ class utf8_names {
 
 bool is_clutter(std::string_view name) {
   const std::string_view last = name.substr(name.rfind('/') + 1);
-  return name.starts_with("__MACOSX/") || last == ".DS_Store" ||
-         (last.starts_with("._") && !last.ends_with(".npy"));
+  return last == ".DS_Store" ||
+         (last.starts_with("._") && (name.starts_with("__MACOSX/") || !last.ends_with(".npy")));
+}
+
+/// libarchive composes the accents in a zip member's name, and may turn backslashes into slashes.
+/// An array's name is the user's text, so this reads it from the member's local header, which ends
+/// at `data_offset`. It gives nothing for a name in a legacy encoding.
+std::optional<std::string> stored_name(const regular_file& file, std::int64_t data_offset) {
+  constexpr std::size_t fixed_size = 30;
+  constexpr std::size_t utf8_flag = 1U << 11U;
+  const std::int64_t size = std::min<std::int64_t>(data_offset, fixed_size + (2 * 0xffffUL));
+  const auto mapped = file.map(data_offset - size, size);
+  const std::string_view before(reinterpret_cast<const char*>(mapped.get()), size);
+  for (std::size_t length = fixed_size; length <= before.size(); ++length) {
+    const std::string_view header = before.substr(before.size() - length);
+    const auto field = [&](std::size_t offset) -> std::size_t {
+      std::uint16_t value = 0;
+      std::memcpy(&value, &header[offset], sizeof value);
+      return value;
+    };
+    if (!header.starts_with("PK\3\4") || fixed_size + field(26) + field(28) != length) continue;
+    const std::string_view name = header.substr(fixed_size, field(26));
+    const bool is_ascii = std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; });
+    if (is_ascii || (field(6) & utf8_flag) != 0) return std::string(name);
+    break;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -76,7 +102,10 @@ archive::archive(input_file&& file, archive_kind kind) : kind_(kind) {
       core::fail("its members declare too many bytes, since an archive of its size has room for ",
                  "at most ", most, "; if it is sound, unpack it first");
     }
-    names_.push_back(*name);
+    const bool is_array = kind == archive_kind::zip && name->ends_with(".npy");
+    names_.push_back(
+        is_array ? stored_name(*file_, archive_filter_bytes(reader_.get(), 0)).value_or(*name)
+                 : *name);
   }
 }
 

@@ -163,6 +163,19 @@ def test_a_degraded_matrix_returns_as_it_was():
     assert bits(through("a.safetensors", a)) == bits(a)
 
 
+@pytest.mark.parametrize("writer", ["savez", "savez_compressed", "mezzo", "safetensors"])
+def test_names_are_read_as_they_were_written(writer):
+    names = ["a\\b", "a/b", "\u00e9", "e\u0301", "\u1100\u1161", "__MACOSX/z", "._w", "PK\3\4" * 20]
+    arrays = {name: np.full(3, i, np.float32) for i, name in enumerate(names)}
+    path = "a.safetensors" if writer == "safetensors" else "a.npz"
+    if writer.startswith("savez"):
+        getattr(np, writer)(path, **arrays)
+    else:
+        mezzo.save(path, arrays)
+    assert bits(mezzo.load(path)) == bits(arrays)
+    assert mezzo.load(f"{path}:a\\b").tolist() == [0, 0, 0]
+
+
 @pytest.mark.parametrize("name", ["a.mtx", "a.mtx.gz", "a.npz", "a.edges", "a.safetensors"])
 def test_each_format_holds_a_matrixs_values(name):
     theirs = scipy.sparse.random_array((9, 9), density=0.3, rng=1, dtype=np.float32)
