@@ -36,6 +36,12 @@ def test_the_python_program_runs(release):
     assert printed(sys.executable, release / "program.py") == "passed\n"
 
 
+@pytest.mark.usefixtures("geometric")
+def test_any_pyg_program_runs(release):
+    for program in release.glob("program_pyg.py"):
+        assert printed(sys.executable, program) == "passed\n"
+
+
 def test_the_shell_program_runs(release, prefix, tmp_path):
     variables = os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
     assert printed("sh", release / "program.sh", cwd=tmp_path, env=variables) == "passed\n"

@@ -1,5 +1,6 @@
 """The Python and the commands of the manual and its releases. examples_test.cpp has the C++."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -80,11 +81,46 @@ def test_the_python_runs(page, request):
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.parametrize("page", [page for page in pages_with_python() if page.endswith("cuda")])
+def test_the_python_runs_on_the_cuda_emulator(build, page):
+    """Without a GPU, these examples fall back to the CPU in the test above."""
+    if not list((build / "emulated" / "mezzo").glob("_core*.so")):
+        pytest.skip("the Python module was not built on the CUDA emulator")
+    program = "\n".join([*blocks(page, "python"), "assert a.device == 'cuda:0'"])
+    variables = os.environ | {"PYTHONPATH": str(build / "emulated")}
+    subprocess.run([sys.executable, "-c", program], check=True, env=variables)
+
+
 @pytest.mark.usefixtures("files")
 @pytest.mark.parametrize("script", scripts(), ids="; ".join)
 def test_the_commands_run(build, script):
     for line in script:
         assert subprocess.check_output([build / "bin" / "mezzo", *shlex.split(line, comments=True)])
+
+
+@pytest.mark.parametrize("page", ["command", "inspect"])
+def test_the_commands_print_what_is_shown(build, real_data, tmp_path, page):
+    """For the commands on real matrices, except the lines that depend on the machine."""
+    for path in (real_data / "matrices").iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    sessions = re.findall(
+        r"^\$ mezzo (.*\.mtx\.gz.*)\n([^$]*)", "".join(blocks(page, "console")), re.M
+    )
+    assert sessions
+    for line, shown in sessions:
+        command = [build / "bin" / "mezzo", *shlex.split(line)]
+        printed = subprocess.check_output(
+            command, cwd=tmp_path, stderr=subprocess.STDOUT, text=True
+        )
+        for each in shown.splitlines():
+            assert each.startswith(("...", "kernel", "time")) or each in printed.splitlines()
+
+
+def test_an_old_standard_gives_the_error_that_is_shown():
+    (shown,) = blocks("cpp", "text")
+    command = ["c++", "-std=c++17", "-E", f"-I{ROOT}/include", ROOT / "include/mezzo/dtype.hpp"]
+    errors = subprocess.run(command, capture_output=True, text=True).stderr
+    assert shown.removeprefix("error: ") in errors
 
 
 def test_the_sample_files_are_read(build, tmp_path):
@@ -103,6 +139,21 @@ def test_the_sycl_interop_is_quoted_from_its_example():
     """`./dev release sycl` runs the example, and that stage and `hip` build kernels.md's blocks."""
     (quoted,) = blocks("opencl", "sycl")
     assert quoted in (ROOT / "examples" / "from_sycl.cpp").read_text()
+
+
+def test_each_language_is_on_a_page_where_it_is_run():
+    """Python, C++ and the command are found on any page. Other tests name the pages they read."""
+    named = {
+        "c": {"c", "opencl"},
+        "cmake": {"cpp", "mpi"},
+        "hip": {"kernels"},
+        "julia": {"julia"},
+        "sycl": {"kernels", "opencl"},
+    }
+    for page, path in CURRENT.items():
+        for language in re.findall(r"```(.*)\n(?s:.*?)```", path.read_text()):
+            if language not in ("python", "cpp", "sh", "console", "text"):
+                assert page in named.get(language, ()), f"nothing runs {language!r} in {path.name}"
 
 
 def test_no_cpp_is_left_out():

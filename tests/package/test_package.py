@@ -82,6 +82,16 @@ def test_the_documented_c_builds_with_pkg_config(prefix, tmp_path, c_page):
         assert run(tmp_path / "a.out", env=variables) == printed + "\n"
 
 
+def test_the_documented_line_compiles_c(prefix, tmp_path):
+    page = (ROOT / "docs" / "c.md").read_text()
+    [line] = re.findall(r"```sh\n(.*?)```", page, re.S)
+    (tmp_path / "example.c").write_text(re.search(r"```c\n(.*?)```", page, re.S)[1])
+    (tmp_path / "mezzo").symlink_to(prefix)  # The shell would split the prefix at its space.
+    [found] = (tmp_path / "mezzo").glob("**/pkgconfig")
+    variables = os.environ | {"PKG_CONFIG_PATH": str(found), "LD_LIBRARY_PATH": str(found.parent)}
+    assert run("sh", "-ec", f"{line}./a.out", cwd=tmp_path, env=variables) == "201 30\n"
+
+
 def test_the_c_test_calls_every_function():
     declared = re.findall(r"\bmezzo_\w+(?=\()", (ROOT / "bindings" / "c" / "mezzo.h").read_text())
     called = re.findall(r"\bmezzo_\w+(?=\()", (ROOT / "tests" / "c" / "api_test.c").read_text())

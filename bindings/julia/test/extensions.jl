@@ -44,7 +44,7 @@ end
             @test Array(x) == [1, 6]
             Mezzo.axpy!(1, Mezzo.to(Float16[10], Mezzo.Stream("cuda:0")), tail)
             @test Array(x) == [1, 16]
-            @test examples_run(filter(each -> package_of(each) == "CUDA", examples()))
+            @test examples_run(each -> package_of(each) == "CUDA")
         else
             @info "skipped the checks on CuArrays, as the CUDA emulator was not built"
         end
@@ -63,7 +63,7 @@ end
             end
             unified = CLArray{Float16,1,cl.UnifiedDeviceMemory}(Float16[1])
             @test_throws "make it a CLArray{Float16,1,cl.SharedVirtualMemory}" Mezzo.nrm2(unified)
-            @test examples_run(filter(each -> package_of(each) == "OpenCL", examples()))
+            @test examples_run(each -> package_of(each) == "OpenCL")
         else
             @info "skipped the checks on CLArrays, as there is no OpenCL device"
         end

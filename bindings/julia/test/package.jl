@@ -33,13 +33,37 @@ include("manual.jl")
 @testset "the manual's examples run" begin
     runs_here(example) =
         isnothing(package_of(example)) && ("opencl:0" in DEVICES || !contains(example, "libOpenCL"))
-    @test examples_run(filter(runs_here, examples()))
+    @test examples_run(runs_here)
+end
+
+isabspath(get(ENV, "MEZZO_LIBRARY", "")) && @testset "the manual's lines install the package" begin
+    lines = only(eachmatch(r"```sh\n(.*?)```"s, read(joinpath(MANUAL, "julia.md"), String)))[1]
+    mktempdir() do home
+        mkdir(joinpath(home, "mezzo"))
+        symlink(dirname(ENV["MEZZO_LIBRARY"]), joinpath(home, "mezzo", "lib"))
+        # With this process's options, Julia finds the package already compiled.
+        julia = Base.shell_escape_posixly(Base.julia_cmd())
+        script = """
+            julia() { $julia "\$@"; }
+            $lines
+            julia -e 'using Mezzo; print(first(Mezzo.devices()))'
+            """
+        command = addenv(
+            Cmd(`sh -ec $script`; dir = ROOT),
+            "HOME" => home,
+            "JULIA_DEPOT_PATH" => join([joinpath(home, "depot"); DEPOT_PATH], ":"),
+            "JULIA_PKG_OFFLINE" => "true",
+            (name => nothing for name in ("JULIA_LOAD_PATH", "JULIA_PROJECT", "MEZZO_LIBRARY"))...,
+        )
+        log = joinpath(home, "log")
+        printed = read(pipeline(ignorestatus(command); stderr = log), String)
+        printed == "cpu" || print(stderr, read(log, String))
+        @test printed == "cpu"
+    end
 end
 
 @testset "what was written against each release runs" begin
-    releases = filter(isdir, readdir(joinpath(@__DIR__, "..", "..", "..", "tests", "frozen"); join = true))
-    for release in filter(folder -> isdigit(basename(folder)[1]), releases)
+    for release in RELEASES
         @test Base.include(Module(), joinpath(release, "program.jl")) == "passed"
-        @test examples_run(examples(joinpath(release, "manual")))
     end
 end
