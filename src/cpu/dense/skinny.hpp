@@ -11,16 +11,21 @@ namespace mezzo::cpu {
 /// Dot products of `Few` rows with `Columns` dense columns of the big matrix. With `ViaHalf`, each
 /// cache line of 8-bit floats first becomes f16s, and the rows must have been scaled by
 /// `half_gain<T>`.
+///
+/// With one or two rows, memory is the limit, and it is faster in a few long streams than in many
+/// short ones. So if the columns have no gaps between them, such a tile's columns are spread evenly
+/// over the matrix, and the next tile takes the column after each.
 template <class Simd, class T, int Few, int Columns, bool ViaHalf = sizeof(T) == 1>
 class dot_tile {
  public:
-  /// Prefetches the next columns meanwhile. The `groups` calls on these columns split the
+  /// Prefetches what the next tile reads meanwhile. The `groups` calls on these columns split the
   /// prefetching.
-  [[gnu::noinline]] static void run(const skinny_task& task, std::int64_t row, std::int64_t column,
+  [[gnu::noinline]] static void run(const skinny_task& task, std::int64_t row, std::int64_t index,
                                     std::int64_t group, std::int64_t groups) {
+    const std::int64_t column = is_spread(task) ? index : index * Columns;
     dot_tile tile(task, row, column);
     const std::int64_t depth = task.big.rows;
-    const std::int64_t ahead = Columns * task.big.column_step;
+    const std::int64_t ahead = is_spread(task) ? 1024 : Columns * task.big.column_step;
     std::int64_t k = 0;
     for (std::int64_t wait = group; k + per_line <= depth; k += per_line) {
       if (wait-- == 0) {
@@ -32,13 +37,12 @@ class dot_tile {
     }
     for (; k < depth; k += lanes) tile.take_rest(k, depth);
 
-    const std::int64_t rows = task.few.rows - row;
-    const std::int64_t columns = task.big.columns - column;
 #pragma GCC unroll 24
     for (int i = 0; i < Few * Columns; ++i) {
-      if (i / Columns >= rows || i % Columns >= columns) continue;
-      *reinterpret_cast<sum*>(task.sums.at(row + (i / Columns), column + (i % Columns))) +=
-          Simd::add_lanes(tile.sums_[i])[0];
+      const std::int64_t down = row + (i / Columns);
+      const std::int64_t across = column + (i % Columns * spacing(task));
+      if (down >= task.few.rows || across >= task.big.columns) continue;
+      *reinterpret_cast<sum*>(task.sums.at(down, across)) += Simd::add_lanes(tile.sums_[i])[0];
     }
   }
 
@@ -48,6 +52,15 @@ class dot_tile {
   static constexpr std::int64_t lanes = Simd::template lanes<T>;
   static constexpr std::int64_t per_line = core::cache_line / sizeof(T);
 
+  [[gnu::always_inline]] static bool is_spread(const skinny_task& task) {
+    return Few <= 2 && task.big.column_step == task.big.rows * std::int64_t{sizeof(T)};
+  }
+
+  /// The distance between a tile's columns.
+  [[gnu::always_inline]] static std::int64_t spacing(const skinny_task& task) {
+    return is_spread(task) ? core::divide_up(task.big.columns, Columns) : 1;
+  }
+
   /// A tile that overhangs the matrix repeats the last row or column.
   [[gnu::always_inline]] dot_tile(const skinny_task& task, std::int64_t row, std::int64_t column) {
 #pragma GCC unroll 8
@@ -56,8 +69,8 @@ class dot_tile {
     }
 #pragma GCC unroll 8
     for (int j = 0; j < Columns; ++j) {
-      big_[j] =
-          reinterpret_cast<const T*>(task.big.at(0, std::min(column + j, task.big.columns - 1)));
+      const std::int64_t across = std::min(column + (j * spacing(task)), task.big.columns - 1);
+      big_[j] = reinterpret_cast<const T*>(task.big.at(0, across));
     }
   }
 
@@ -146,9 +159,9 @@ class skinny {
   template <int Few, int Columns, bool ViaHalf = sizeof(T) == 1>
   static void in_tiles(const skinny_task& task) {
     const std::int64_t groups = core::divide_up(task.few.rows, Few);
-    for (std::int64_t column = 0; column < task.big.columns; column += Columns) {
+    for (std::int64_t tile = 0; tile * Columns < task.big.columns; ++tile) {
       for (std::int64_t group = 0; group < groups; ++group) {
-        dot_tile<Simd, T, Few, Columns, ViaHalf>::run(task, group * Few, column, group, groups);
+        dot_tile<Simd, T, Few, Columns, ViaHalf>::run(task, group * Few, tile, group, groups);
       }
     }
   }
