@@ -90,7 +90,7 @@ def measure(case: Case, rounds: int) -> dict[str, Result]:
             if each.name == "Mezzo":
                 raise SystemExit(f"Mezzo gave a wrong result for {case}")
             print(f"{each.name} rounds {case.source.name} to {case.target.name} otherwise\n")
-    return race(contenders, rounds)
+    return race(contenders, rounds, own_pools=True)
 
 
 def main() -> None:

@@ -85,7 +85,7 @@ def main() -> None:
             for of, over in COMPARISONS
         }
     )
-    print(f"Fastest peer: {report.tally(results['peer'].name for results in cases.values())}\n")
+    print(f"Fastest peer: {report.tally(results[PEER].name for results in cases.values())}\n")
     report.print_table(
         ["Matrix, columns", "cf16", *(f"{of} over {over}" for of, over in COMPARISONS)],
         (

@@ -31,12 +31,12 @@ def software() -> Table:
     """Fails unless every report names the same processor."""
     hosts, versions = set(), {}
     for path in sorted(FOLDER.glob("*.md")):
-        for host, packages in re.findall(r"^(.*, \d+ threads, \w+); (.*)", path.read_text(), re.M):
+        for host, packages in re.findall(r"^(.*, \d+ threads), \w+; (.*)", path.read_text(), re.M):
             hosts.add(host)
             versions.update(dict.fromkeys(packages.split(", ")))
     if len(hosts) != 1:
         raise SystemExit(f"the reports come from several hosts: {'; '.join(sorted(hosts))}")
-    return [{"Processor, threads and kernels": hosts.pop(), "Peers": ", ".join(sorted(versions))}]
+    return [{"Processor": hosts.pop(), "Peers": ", ".join(sorted(versions))}]
 
 
 def sparse_files() -> Table:

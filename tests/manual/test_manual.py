@@ -178,3 +178,7 @@ def test_the_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert heading in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def test_the_figures_are_those_of_the_saved_runs():
+    subprocess.run([sys.executable, ROOT / "bench" / "publish.py", "--check"], check=True)
