@@ -167,7 +167,8 @@ release_deb() {
 try_readme() {
   make_bare_root bare
   git clone --quiet "$root" bare/mezzo
-  in_bare_root 'cd mezzo; ./dev demo; ./dev test'
+  in_bare_root 'cd mezzo
+    for each in demo test; do TIMEFORMAT="./dev $each took %0lR"; time ./dev "$each"; done'
 }
 
 release_readme() {
