@@ -17,7 +17,7 @@ Job = tuple[str, str, list[float]]
 
 
 def _numbers(cell: str) -> list[float]:
-    return [number(each) for each in cell.split(", ")]
+    return [number(each) for each in cell.split(", ") if each]
 
 
 def _sparse() -> Iterator[Job]:
@@ -40,9 +40,12 @@ def _over_stock(case: Row) -> float:
 def _programs() -> Iterator[Job]:
     solvers = table("programs", "Case", tables.SOLVERS)
     yield "SciPy's solvers in f64", "SciPy's own matrix", list(tables.speeds(solvers))
-    for name, heading in (("whole graphs", tables.PYG), ("mini-batches", tables.PYG_BATCHES)):
+    for name, heading, route in (
+        ("whole graphs", tables.PYG, "edge_index or CSR"),
+        ("mini-batches", tables.PYG_BATCHES, "edge_index"),
+    ):
         speeds = [_over_stock(case) for case in table("pyg", "Graph", heading)]
-        yield f"Graph layers in f32, on {name}", "PyTorch Geometric's fastest route", speeds
+        yield f"Graph layers in f32, on {name}", f"PyTorch Geometric on {route}", speeds
     decoding = {first_cell(row): number(row["Speed"]) for row in table("models", "ms a token")}
     peer = max(decoding["PyTorch f32"], decoding["PyTorch bf16"])
     speeds = [speed / peer for name, speed in decoding.items() if not name.startswith("PyTorch")]
@@ -54,7 +57,7 @@ def _dense() -> Iterator[Job]:
     speeds = []
     for job in table("dense", "Job"):
         f16, bf16 = zip(*(_numbers(job[peer]) for peer in peers if job[peer]), strict=True)
-        speeds += [min(f16), min(*bf16, number(job["bf16 over PyTorch's"] or "1000"))]
+        speeds += [min(f16), min([*bf16, *_numbers(job["bf16 over PyTorch's"])])]
     yield "Dense BLAS in f16 and bf16", "ggml, OpenBLAS or PyTorch", speeds
     cells = (cell for row in table("quantized", "mxfp4") for cell in row.values() if ", " in cell)
     yield "Products with 8- and 4-bit weights", "ggml", [_numbers(cell)[1] for cell in cells]

@@ -131,7 +131,10 @@ def pyg_speed() -> Table:
             table("pyg", "Over CSR", PYG_FAULTS),
             {"Over edge_index": "With the default allocator, over edge_index"},
         ),
-        (table("pyg", "Over CSR", PYG), {"Dense part's share": "Over the dense part alone"}),
+        (
+            table("pyg", "Over CSR", PYG),
+            {"Dense part's share": "The dense part's share of the time"},
+        ),
     )
 
 
@@ -152,7 +155,7 @@ def pyg_linear_maps() -> Table:
     cases = table("pyg", "dense, ms", PYG)
     gains = (number(row["stock dense, ms"]) / number(row["dense, ms"]) for row in cases)
     dense = {
-        "Comparison": "The dense part on Mezzo over on PyTorch",
+        "Comparison": "The dense part, with Mezzo's GEMM over MKL's",
         "Speed": mean_and_worst(gains),
     }
     return [dense, *table("pyg", "Comparison")]
