@@ -185,7 +185,6 @@ def main() -> None:
     parser.add_argument("--ggml", type=options.folder, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--only", default="", help="just the jobs whose names contain this")
     arguments = parser.parse_args()
-    os.environ.pop("OPENBLAS_CORETYPE", None)
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(arguments.threads)
     jobs = [job for job in JOBS if arguments.only in job.name]
     measured = in_fresh_process(partial(measure, arguments=arguments), jobs, arguments.threads)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from plot import plot
 from saved import Table
-from tables import TABLES
+from tables import FULLER_WORDS, TABLES
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 MARKED = re.compile(r"^<!-- table: (.*) -->\n(?:\|.*\n)*", re.MULTILINE)
@@ -15,7 +15,9 @@ MARKED = re.compile(r"^<!-- table: (.*) -->\n(?:\|.*\n)*", re.MULTILINE)
 def markdown(rows: Table) -> str:
     """The reports name the worst case of each mean, where the page gives just its figure."""
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
-    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    text = "".join(
+        f"| {' | '.join(FULLER_WORDS.get(cell, cell) for cell in line)} |\n" for line in lines
+    )
     return re.sub(r"\((?:worst|most) ([\d.]+)[^|]*\)", r"(\1)", text)
 
 

@@ -15,6 +15,20 @@ SOLVERS = "SciPy's solvers in f64"
 OVER_F32 = "f16 over the fastest f32 peer"
 OVER_ANY = "f16 over the fastest peer of any precision"
 
+FULLER_WORDS = {
+    "f16 × f32 over the fastest f32 peer": "An f16 matrix and an f32 B, over the fastest f32 peer",
+    "f16 × f64 over MKL's f64": "An f16 matrix and an f64 vector, over MKL's f64",
+    "f64 × f64 over MKL's f64": "An f64 matrix and vector, over MKL's f64",
+    "f16 over f32, B 16 bytes past a cache line": f"{OVER_F32}, with B 16 bytes past a cache line",
+    "f16 over f32, default allocator": f"{OVER_F32}, with the default allocator",
+    "Products": "SpMVs",
+    "both passes": "forward and backward",
+    "Saved MB": "Size on disk, MB",
+    "bf16 over PyTorch's": "bf16 over PyTorch's bf16",
+    "SciPy's": "SciPy's peak over its result",
+}
+"""For cells of the reports that are too terse to stand alone."""
+
 WIDTHS = {"1 column": (1,), "4, 8 columns": (4, 8), "16, 64, 128, 512 columns": (16, 64, 128, 512)}
 
 
@@ -96,7 +110,7 @@ def neighbours() -> Table:
         "Both at once": "After a NumPy product, and beside those",
     }
     return [
-        {"Products": title}
+        {"Condition": title}
         | {"Speed over one thread": mean_and_worst(speeds(table("programs", "Case", heading)))}
         for title, heading in headings.items()
     ]
@@ -185,6 +199,11 @@ def reading() -> Table:
     return without(table("io", "Kind") + sizes, "SciPy")
 
 
+def mpi() -> Table:
+    rows = table("mpi", "Two ranks")
+    return side_by_side((rows, {title: title for title in rows[0]} | {"f32": "Bytes sent, f32"}))
+
+
 def vectors() -> Table:
     groups = grouped(table("vec", "Loop"), lambda row: f"{row['Type']}|{row['Against']}").values()
     return [
@@ -227,7 +246,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "reading published": partial(table, "io", "Comparison"),
     "opencl": partial(table, "opencl", "Comparison"),
     "julia": julia,
-    "mpi": partial(table, "mpi", "Two ranks"),
+    "mpi": mpi,
     "mpi projected": lambda: without(table("mpi", "Overlapped"), "All halos, over B"),
     "vectors": vectors,
 }

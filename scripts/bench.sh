@@ -26,6 +26,7 @@ recorded_runs=(
 
 bench() {
   local script=()
+  unset OPENBLAS_CORETYPE  # It could hold a peer to older instructions.
   case ${1-} in
     sparse)
       need_for_build libeigen3-dev
