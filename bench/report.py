@@ -40,7 +40,10 @@ def print_means(comparisons: dict[str, dict[str, float]]) -> None:
     """A row for each comparison, from its cases' ratios."""
     print_table(
         ["Comparison", "Speed"],
-        ([title, mean_and_worst(ratios)] for title, ratios in comparisons.items() if ratios),
+        (
+            [title, mean_and_worst(ratios) if ratios else "skipped"]
+            for title, ratios in comparisons.items()
+        ),
     )
 
 
