@@ -49,7 +49,7 @@ struct team {
   std::array<clockid_t, most_watched> clocks{};
 
   /// Collects the clocks by running a parallel region, which starts the team if there is none.
-  void meet(int threads) {
+  void watch(int threads) {
     *this = {.size = threads};
     if (!can_start(threads - 1)) return;
     int members = 0;
@@ -68,7 +68,7 @@ struct team {
   [[nodiscard]] bool is_running() {
     if (watched == 0) return false;
     if (std::ranges::all_of(std::span(clocks).first(watched), core::is_moving)) return true;
-    if (core::read_clock(clocks[0]).count() < 0) size = 0;  // The thread has exited; `meet` again.
+    if (core::read_clock(clocks[0]).count() < 0) size = 0;  // The thread has exited; `watch` again.
     return false;
   }
 };
@@ -80,12 +80,12 @@ void share_openmp_threads(bool allowed) { sharing = allowed; }
 bool core::openmp_team_is_awake(int threads) {
   if (!sharing || forked() || omp_in_parallel() != 0 || omp_get_max_threads() < threads)
     return false;
-  // Each thread has its own OpenMP team, which `meet` may start. Only the main thread's team is
+  // Each thread has its own OpenMP team, which `watch` may start. Only the main thread's team is
   // used, since otherwise each of a server's many threads would start one.
   thread_local const bool is_main = gettid() == getpid();
   if (!is_main) return false;
   static constinit team own;
-  if (own.size != omp_get_max_threads()) own.meet(omp_get_max_threads());
+  if (own.size != omp_get_max_threads()) own.watch(omp_get_max_threads());
   return own.is_running();
 }
 

@@ -157,9 +157,10 @@ class job final : public shared_work {
 void run_on_pool(job& work, std::int64_t count, int threads, task_length length) {
   constexpr nanoseconds worth_waking = 60us;
   constexpr std::int64_t enough_to_sample = 4;
-  crew helpers(work, threads - 1);
+  worker_group helpers(work, threads - 1);
   nanoseconds start = helpers.has_sleepers() ? read_clock() : 0ns;
-  const bool in_a_loop = start - this_call.last_job_ended < worth_waking && !crew::is_crowded();
+  const bool in_a_loop =
+      start - this_call.last_job_ended < worth_waking && !worker_group::is_crowded();
   const bool can_sample = length == task_length::brief && count >= enough_to_sample * threads;
   if (!can_sample || in_a_loop) helpers.wake();
   std::int64_t done = 0;

@@ -63,7 +63,7 @@ struct pool {
   std::atomic<nanoseconds> next_attempt{};  ///< When to retry after pthread_create fails.
   std::atomic<nanoseconds> crowded_until{};
   /// A futex shared by all sleeping workers. Each waits on one bit of the mask, so that one system
-  /// call wakes a whole crew.
+  /// call wakes a whole group.
   std::atomic<std::uint32_t> alarm = 0;
   alignas(worker) std::array<std::byte, (max_threads - 1) * sizeof(worker)> room{};
 
@@ -104,7 +104,7 @@ bool reaches(const worker& self, enum worker::stage wanted) {
 /// while and sleep instead.
 void poll_for_offer(const worker& self) {
   constexpr nanoseconds without_polling = 100ms;
-  if (crew::is_crowded()) return;
+  if (worker_group::is_crowded()) return;
   for (const nanoseconds start = read_clock(); !reaches(self, worker::offered);) {
     const nanoseconds before = read_clock();
     if (before - start > polling_time) return;
@@ -243,7 +243,7 @@ bool has_finished(worker& each) {
 
 }  // namespace
 
-crew::crew(shared_work& work, int helpers) noexcept {
+worker_group::worker_group(shared_work& work, int helpers) noexcept {
   grow_to(std::min(helpers, max_threads - 1));
   const int here = sched_getcpu();
   // All callers share one pool, no larger than one caller may use, so the machine is not
@@ -262,14 +262,14 @@ crew::crew(shared_work& work, int helpers) noexcept {
   if (first_ != nullptr && sleepers_ == 0) place(first_);
 }
 
-void crew::wake() noexcept {
+void worker_group::wake() noexcept {
   if (sleepers_ == 0) return;
   place(first_);
   ++workers.alarm;
   futex(workers.alarm, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, nullptr, std::exchange(sleepers_, 0));
 }
 
-bool crew::dismiss() noexcept {
+bool worker_group::dismiss() noexcept {
   for (worker** link = &first_; *link != nullptr;) {
     worker& each = **link;
     worker* const next = each.next;  // Read first: once idle, the worker may be relinked.
@@ -287,6 +287,6 @@ bool crew::dismiss() noexcept {
   return true;
 }
 
-bool crew::is_crowded() { return read_coarse_clock() < workers.crowded_until.load(); }
+bool worker_group::is_crowded() { return read_coarse_clock() < workers.crowded_until.load(); }
 
 }  // namespace mezzo::core

@@ -21,15 +21,15 @@ class shared_work {
 
 struct worker;
 
-/// The workers that one call has offered its work to. Each calling thread may have its own crew.
-class crew {
+/// The workers that one call has offered its work to. Each calling thread may have its own.
+class worker_group {
  public:
-  /// Offers the work to idle workers, as threads 1 to `helpers`. The crew is smaller if other
+  /// Offers the work to idle workers, as threads 1 to `helpers`. The group is smaller if other
   /// callers hold some workers, or if a thread cannot be created.
-  crew(shared_work& work, int helpers) noexcept;
-  crew(const crew&) = delete;
-  crew& operator=(const crew&) = delete;
-  ~crew() = default;
+  worker_group(shared_work& work, int helpers) noexcept;
+  worker_group(const worker_group&) = delete;
+  worker_group& operator=(const worker_group&) = delete;
+  ~worker_group() = default;
 
   /// A worker that has gone to sleep does not see its offer until `wake`, which costs the caller
   /// some microseconds.

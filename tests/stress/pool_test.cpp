@@ -22,12 +22,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Gives up after a time that only a fault would need.
+/// Whether `holds` is true at least once. It gives up after a time that only a fault would need.
 template <class Condition>
 bool eventually(const Condition& holds) {
   const auto end = std::chrono::steady_clock::now() + 30s;
-  while (!holds() && std::chrono::steady_clock::now() < end) std::this_thread::sleep_for(100us);
-  return holds();
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() >= end) return false;
+    std::this_thread::sleep_for(100us);
+  }
+  return true;
 }
 
 /// Runs `body` as thread 1, while the caller is held in a task of its own.
@@ -80,7 +83,7 @@ TEST(pool, does_not_wait_for_a_worker_that_has_not_started) {
   } work;
   EXPECT_TRUE(eventually([&] {
     work.calls = 0;
-    crew helpers(work, 1);
+    worker_group helpers(work, 1);
     const bool asleep = helpers.has_sleepers();
     const bool at_once = helpers.dismiss();
     while (!helpers.dismiss()) continue;

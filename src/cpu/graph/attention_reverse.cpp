@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "core/parallel.hpp"
-#include "cpu/graph/handover.hpp"
 #include "cpu/graph/operations.hpp"
+#include "cpu/graph/pass_buffer.hpp"
 #include "cpu/graph/scorer.hpp"
 #include "cpu/graph/softmax.hpp"
 #include "cpu/sparse/epilogue.hpp"
@@ -68,7 +68,7 @@ class key_gradient {
  private:
   void add_numbers(const visit& at, const head_task& task) const {
     const auto* numbers = static_cast<const group<Real>*>(task.numbers);
-    for_each_strand(pass_, at, [numbers, sums = task.sums](const strand& terms) {
+    for_each_group_in_rows(pass_, at, [numbers, sums = task.sums](const group_in_row& terms) {
       group<Real> total{};
       terms.for_each([&](std::int64_t i) { total += numbers[i]; });
       std::memcpy(sums.at(terms.row, 0) + terms.offset(), &total, sizeof total);
@@ -103,7 +103,7 @@ class pass_by_rows {
   [[nodiscard]] const scorer<Real>& keys() const { return keys_; }
 
   /// `onward`, if not null, receives the weights and score gradients for the second pass.
-  void run(handover<Real>* onward) {
+  void run(pass_buffer<Real>* onward) {
     reverse_.survey([&](const visit& at) { return recompute(at); });
     pass_.for_each_block([&](const visit& at) {
       const auto found = recompute(at);
@@ -187,7 +187,7 @@ class pass_by_columns {
     if (work.score == scoring::gatv2) k_.emplace(pass_, keys.shape(), work.k);
   }
 
-  void run(handover<Real>& given) {
+  void run(pass_buffer<Real>& given) {
     pass_.for_each_block([&](const visit& at) {
       group<Real>* const numbers = gradients_.at(at);
       given.take(at, weights_.at(at), numbers);
@@ -221,7 +221,7 @@ template <class Real>
 void reverse(const core::graph_problem& problem, const core::attention_reverse& work) {
   if (!problem.needs_transpose()) return pass_by_rows<Real>(problem, work).run(nullptr);
   // Constructed first, so that one sort yields both its term positions and the transpose.
-  handover<Real> between(problem, core::divide_up(problem.heads * sizeof(Real), group_bytes));
+  pass_buffer<Real> between(problem, core::divide_up(problem.heads * sizeof(Real), group_bytes));
   pass_by_rows<Real> first(problem, work);
   pass_by_columns<Real> second(problem, work, first.keys());
   first.run(&between);

@@ -20,15 +20,15 @@ using group = typename group_of<Real>::type;
 
 /// One group of heads, followed through all of one row's nonzeros: the group indices from `first`
 /// to `end`, by `step`.
-struct strand {
+struct group_in_row {
   std::int64_t first;
   std::int64_t end;
   std::int64_t step;
   std::int64_t row;  ///< Counted within the block.
-  /// The strand's index in an array that has one group per row and group of heads.
+  /// Its index in an array that has one group per row and group of heads.
   std::int64_t slot;
 
-  /// The byte offset of the strand's group within a row of heads.
+  /// The byte offset of the group within a row of heads.
   [[nodiscard]] std::int64_t offset() const { return (slot - (row * step)) * group_bytes; }
 
   template <class Body>
@@ -42,14 +42,14 @@ inline std::int64_t groups_in(const sweep& pass) {
 }
 
 template <class Body>
-void for_each_strand(const sweep& pass, const visit& at, const Body& body) {
+void for_each_group_in_rows(const sweep& pass, const visit& at, const Body& body) {
   const std::int64_t step = groups_in(pass);
   const term_list terms = at.terms;
   for (const std::int64_t row : std::span(at.order, terms.rows)) {
     const std::int64_t first = terms.start(row) * step;
     const std::int64_t end = terms.start(row + 1) * step;
     for (std::int64_t g = 0; g < step; ++g)
-      body(strand{first + g, end, step, row, (row * step) + g});
+      body(group_in_row{first + g, end, step, row, (row * step) + g});
   }
 }
 

@@ -88,7 +88,7 @@ class scorer {
     const core::const_matrix q = q_.of(at);
     const group<Real> one = group<Real>{} + 1;
     const group<Real> leak = one * static_cast<Real>(in_.negative_slope);
-    for_each_strand(pass_, at, [=](const strand& terms) {
+    for_each_group_in_rows(pass_, at, [=](const group_in_row& terms) {
       const group<Real> own = group_at(q.at(terms.row, 0) + terms.offset());
       terms.for_each([&](std::int64_t i) {
         const group<Real> sum = own + out[i];

@@ -16,7 +16,7 @@ constexpr Real lowest = -std::numeric_limits<Real>::infinity();
 
 /// Ignores NaN scores, whose exponentials will make the row NaN anyway.
 template <class Real>
-group<Real> largest_of(const strand& terms, const group<Real>* scores) {
+group<Real> largest_of(const group_in_row& terms, const group<Real>* scores) {
   group<Real> largest = group<Real>{} + lowest<Real>;
   terms.for_each([&](std::int64_t i) { largest = scores[i] > largest ? scores[i] : largest; });
   return largest;
@@ -30,20 +30,21 @@ Number shift_for(Number largest) {
 }
 
 template <class Real>
-group<Real> total_of(const strand& terms, const group<Real>* numbers) {
+group<Real> total_of(const group_in_row& terms, const group<Real>* numbers) {
   group<Real> total{};
   terms.for_each([&](std::int64_t i) { total += numbers[i]; });
   return total;
 }
 
 template <class Real>
-void divide(const strand& terms, group<Real>* numbers, group<Real> total) {
+void divide(const group_in_row& terms, group<Real>* numbers, group<Real> total) {
   const group<Real> inverse = total == 0 ? total : 1 / total;
   terms.for_each([&](std::int64_t i) { numbers[i] *= inverse; });
 }
 
 template <class Real>
-group<Real> weighted_total(const strand& terms, const typename differentiator<Real>::operands& of) {
+group<Real> weighted_total(const group_in_row& terms,
+                           const typename differentiator<Real>::operands& of) {
   group<Real> total{};
   terms.for_each([&](std::int64_t i) { total += of.weights[i] * of.gradients[i]; });
   return total;
@@ -119,12 +120,12 @@ void normaliser<Real>::survey(const std::function<group<Real>*(const visit&)>& s
   pass_.for_each_piece([&](const visit& at) {
     group<Real>* const numbers = scores(at);
     auto* const found = reinterpret_cast<group<Real>*>(&of_pieces_[at.part.piece * 2 * stride]);
-    for_each_strand(pass_, at, [&](const strand& terms) {
+    for_each_group_in_rows(pass_, at, [&](const group_in_row& terms) {
       found[terms.slot] = largest_of<Real>(terms, numbers);
       terms.for_each([&](std::int64_t i) { numbers[i] -= shift_for<Real>(found[terms.slot]); });
     });
     exponentiate(at, numbers);
-    for_each_strand(pass_, at, [&](const strand& terms) {
+    for_each_group_in_rows(pass_, at, [&](const group_in_row& terms) {
       found[terms.step + terms.slot] = total_of<Real>(terms, numbers);
     });
   });
@@ -151,24 +152,24 @@ void normaliser<Real>::normalise(const visit& at, group<Real>* scores) const {
     std::copy_n(found + pass_.stride, pass_.stride, reinterpret_cast<Real*>(totals));
     return weigh_by_statistics(at, scores);
   }
-  for_each_strand(pass_, at, [=](const strand& terms) {
+  for_each_group_in_rows(pass_, at, [=](const group_in_row& terms) {
     const group<Real> shift = largest[terms.slot] =
         shift_for<Real>(largest_of<Real>(terms, scores));
     terms.for_each([&](std::int64_t i) { scores[i] -= shift; });
   });
   exponentiate(at, scores);
-  for_each_strand(pass_, at, [=](const strand& terms) {
+  for_each_group_in_rows(pass_, at, [=](const group_in_row& terms) {
     divide<Real>(terms, scores, totals[terms.slot] = total_of<Real>(terms, scores));
   });
 }
 
 template <class Real>
 void normaliser<Real>::weigh_by_statistics(const visit& at, group<Real>* scores) const {
-  for_each_strand(pass_, at, [scores, largest = largest_.at(at)](const strand& terms) {
+  for_each_group_in_rows(pass_, at, [scores, largest = largest_.at(at)](const group_in_row& terms) {
     terms.for_each([scores, shift = largest[terms.slot]](std::int64_t i) { scores[i] -= shift; });
   });
   exponentiate(at, scores);
-  for_each_strand(pass_, at, [scores, totals = totals_.at(at)](const strand& terms) {
+  for_each_group_in_rows(pass_, at, [scores, totals = totals_.at(at)](const group_in_row& terms) {
     divide<Real>(terms, scores, totals[terms.slot]);
   });
 }
@@ -206,7 +207,7 @@ void differentiator<Real>::survey(const std::function<operands(const visit&)>& o
   pass_.for_each_piece([&](const visit& at) {
     const operands with = of_piece(at);
     auto* const found = reinterpret_cast<group<Real>*>(&of_pieces_[at.part.piece * pass_.stride]);
-    for_each_strand(pass_, at, [&](const strand& terms) {
+    for_each_group_in_rows(pass_, at, [&](const group_in_row& terms) {
       found[terms.slot] = weighted_total<Real>(terms, with);
     });
   });
@@ -223,7 +224,7 @@ void differentiator<Real>::differentiate(const visit& at, const operands& with) 
       at.part.is_piece()
           ? reinterpret_cast<const group<Real>*>(&of_pieces_[at.part.piece * pass_.stride])
           : nullptr;
-  for_each_strand(pass_, at, [=](const strand& terms) {
+  for_each_group_in_rows(pass_, at, [=](const group_in_row& terms) {
     const group<Real> mean =
         surveyed != nullptr ? surveyed[terms.slot] : weighted_total<Real>(terms, with);
     terms.for_each(

@@ -10,9 +10,9 @@ namespace mezzo::cpu::graph {
 /// The numbers are stored in the untransposed matrix's order, so only one of the two passes
 /// accesses them at random. A nonzero's groups are contiguous, so that one fetch brings them all.
 template <class Real>
-class handover {
+class pass_buffer {
  public:
-  handover(const core::graph_problem& problem, std::int64_t groups)
+  pass_buffer(const core::graph_problem& problem, std::int64_t groups)
       : sources_(problem.a.whole.structure->sources()),
         transposed_(problem.a.transposed),
         groups_(groups),
