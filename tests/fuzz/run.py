@@ -27,6 +27,9 @@ HERE = Path(__file__).resolve().parent
 DIVIDER = b"\n--\n"  # As in harness.cpp.
 SQUARE = np.array([[2, 1, 0, 0], [1, 0, 0, 3], [0, 0, 0, 0], [0, 3, 0, 5]])
 
+# libzstd reserves whatever window a frame declares, up to 128 MiB. A larger allocation is a fault.
+MALLOC_LIMIT = "-malloc_limit_mb=130"
+
 
 def saved(save, *arguments, **options) -> bytes:
     file = io.BytesIO()
@@ -62,6 +65,11 @@ def packed(files: dict[str, bytes]) -> list[bytes]:
             info.size = len(content)
             other.addfile(info, io.BytesIO(content))
     return [zipped.getvalue(), tarred.getvalue()[: 1024 * len(files)]]
+
+
+def zstd_frame(content: bytes) -> bytes:
+    """One stored block, in a frame that declares a window of 128 MiB, as `zstd --long` does."""
+    return b"\x28\xb5\x2f\xfd\x00\x88" + (len(content) << 3 | 1).to_bytes(3, "little") + content
 
 
 def seeds() -> dict[str, tuple[str, list[bytes]]]:
@@ -101,7 +109,7 @@ def seeds() -> dict[str, tuple[str, list[bytes]]]:
     foreign = model.replace(b'"BOOL"', b'"F4"  ')
     layouts = [path.read_bytes() for path in sorted(HERE.parent.glob("io/sparse_version_*"))]
     whole = [archives[0], saved(np.savez, a=SQUARE), gzip.compress(model), gzip.compress(texts[0])]
-    whole += [bz2.compress(texts[0]), lzma.compress(texts[0], preset=0)]
+    whole += [bz2.compress(texts[0]), lzma.compress(texts[0], preset=0), zstd_frame(texts[0])]
     whole += packed({"a/a.mtx": edges[0], "a/b.npz": whole[1]})
     parts = {
         f"adj_{part}": getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")
@@ -131,7 +139,7 @@ def fuzz(folder: Path, seconds: str, name: str, wrapper: str, files: list[bytes]
     corpus.mkdir(parents=True, exist_ok=True)
     for number, content in enumerate(files):
         (corpus / f"seed-{number}").write_bytes(content)
-    limits = [f"-max_total_time={seconds}", "-max_len=2048", "-malloc_limit_mb=64", "-timeout=20"]
+    limits = [f"-max_total_time={seconds}", "-max_len=2048", MALLOC_LIMIT, "-timeout=20"]
     done = subprocess.run(
         [folder / "fuzz", corpus, "-seed=1", f"-artifact_prefix={folder}/{name}-", *limits],
         env={**os.environ, "MEZZO_FUZZ_WRAPPER": wrapper, "OMP_NUM_THREADS": "1"},
