@@ -67,11 +67,6 @@ def packed(files: dict[str, bytes]) -> list[bytes]:
     return [zipped.getvalue(), tarred.getvalue()[: 1024 * len(files)]]
 
 
-def zstd_frame(content: bytes) -> bytes:
-    """One stored block, in a frame that declares a window of 128 MiB, as `zstd --long` does."""
-    return b"\x28\xb5\x2f\xfd\x00\x88" + (len(content) << 3 | 1).to_bytes(3, "little") + content
-
-
 def seeds() -> dict[str, tuple[str, list[bytes]]]:
     """For each parser, the harness's wrapper and some good files."""
     texts = [
@@ -109,7 +104,8 @@ def seeds() -> dict[str, tuple[str, list[bytes]]]:
     foreign = model.replace(b'"BOOL"', b'"F4"  ')
     layouts = [path.read_bytes() for path in sorted(HERE.parent.glob("io/sparse_version_*"))]
     whole = [archives[0], saved(np.savez, a=SQUARE), gzip.compress(model), gzip.compress(texts[0])]
-    whole += [bz2.compress(texts[0]), lzma.compress(texts[0], preset=0), zstd_frame(texts[0])]
+    whole += [bz2.compress(texts[0]), lzma.compress(texts[0], preset=0)]
+    whole += [subprocess.check_output(["zstd", "--long"], input=texts[0])]  # A 128 MiB window.
     whole += packed({"a/a.mtx": edges[0], "a/b.npz": whole[1]})
     parts = {
         f"adj_{part}": getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")
